@@ -1,0 +1,1 @@
+"""What a robot is: interfaces, bodies, drivers, and the exact maths that every package shares."""

@@ -1,0 +1,1 @@
+"""Where robots live when they are not real."""

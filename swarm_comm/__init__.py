@@ -1,0 +1,1 @@
+"""What robots say, and who hears it."""

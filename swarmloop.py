@@ -1,0 +1,1 @@
+"""swarmloop from a script or a notebook."""

@@ -1,0 +1,1 @@
+"""The experimenter's desk: a sub-package for each thing that a user does."""
