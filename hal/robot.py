@@ -1,0 +1,75 @@
+"""The interface between a controller and any robot, simulated or real."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Set
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hal.bodies import Body
+from hal.rules import Array, f32
+
+SENSES = ("proximity", "pucks", "light", "encoders", "odometry", "floor", "battery")
+LED_RING, LED_BODY = 1, 2
+
+_UNREAD = np.zeros(0, f32)
+
+
+class Senses(NamedTuple):
+    """One tick's readings. A sense that was not asked for is empty."""
+
+    proximity: Array = _UNREAD
+    """For each ray, the distance to an obstacle as a share of the ray's range, or `hal.infrared.NOTHING`."""
+    raw_proximity: Array = _UNREAD
+    """The same as it is on the wire."""
+    pucks: Array = _UNREAD
+    """(colours, rays), on the scale of `proximity`."""
+    earned: Array = _UNREAD
+    """Credits earned in this tick, for each task."""
+    light: Array = _UNREAD
+    """Ambient light at each ray, as it is on the wire."""
+    encoders: Array = _UNREAD
+    """Metres that the left and right wheel have turned since connecting."""
+    odometry: Array = _UNREAD
+    """x, y and heading since connecting, as the encoders have it."""
+    floor: Array = _UNREAD
+    """Floor sensors, as they are on the wire."""
+    battery: float | None = None
+    """Charge, from 0 to 1."""
+
+
+class Command(NamedTuple):
+    left: float = 0.0
+    """Wheel speed, m/s."""
+    right: float = 0.0
+    leds: int = 0
+    """`LED_RING`, `LED_BODY` or their sum."""
+
+
+class Robot(ABC):
+    """A connected robot. Leaving its `with` block stops it."""
+
+    uri: str
+    body: Body
+    offers: Set[str]
+    """Which of `SENSES` it has."""
+
+    @abstractmethod
+    def read(self, needs: Set[str]) -> Senses:
+        """Fresh readings of the named senses."""
+
+    @abstractmethod
+    def drive(self, command: Command) -> Command:
+        """Set the wheels and LEDs, and return the command as it was applied after `hal.wheels.limit`."""
+
+    def stop(self) -> None:
+        self.drive(Command())
+
+    def close(self) -> None:
+        self.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,82 @@
+"""The vocabulary for logic that is written once and runs both compiled and uncompiled.
+
+A rule is a plain function over float32 arrays whose last axis is the robot:
+
+    @rule
+    def halve(speeds, first, last):
+        for at in lanes(first, last):
+            speeds[0, at] = speeds[0, at] * HALF
+
+On a robot, `at` is that robot's index and the values are NumPy scalars. Compiled (see `sim.compiler`), `at` is a
+block of `LANES` robots and the values are SIMD vectors. Both give the same bits, provided that a rule:
+
+- keeps to float32 and int64. Scalar literals are typed (`f32(0.1)`), as numba would otherwise widen the result;
+- uses only + − × ÷, comparisons, `abs`, `&`, `|`, the functions below and other rules;
+- decides between lanes with `choose`, never with `if`.
+
+A compiled block reads and writes up to the next multiple of `LANES`, so arrays are `padded(count)` wide.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Value: TypeAlias = Any
+"""A float32 for each robot in hand: a scalar, an array or a SIMD vector."""
+
+LANES = 16
+f32 = np.float32
+ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
+
+RULES: list[Callable[..., Any]] = []
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def rule(function: _Function) -> _Function:
+    """Let compiled code call `function`. It stays a plain Python function."""
+    RULES.append(function)
+    return function
+
+
+def padded(count: int) -> int:
+    """The width of an array for `count` robots: whole blocks."""
+    return -(-count // LANES) * LANES
+
+
+def lanes(first: int, last: int) -> Iterable[Any]:
+    """Indices that between them cover robots `first` to `last - 1`."""
+    # An index array, unlike a slice, reads copies, as the other two kinds of index do.
+    return (first,) if last - first == 1 else (np.arange(first, last),)
+
+
+def choose(condition: Value, if_true: Value, if_false: Value) -> Value:
+    if isinstance(condition, np.ndarray):
+        return np.asarray(np.where(condition, if_true, if_false), f32)
+    return if_true if condition else if_false
+
+
+def sqrt(x: Value) -> Value:
+    return np.sqrt(x)
+
+
+def floor(x: Value) -> Value:
+    return np.floor(x)
+
+
+def wrapped(a: int, b: int, c: int) -> int:
+    """The low 63 bits of a × b + c. Compiled code takes it for granted that its own operators never overflow."""
+    return (int(a) * int(b) + int(c)) & (2**63 - 1)
+
+
+@rule
+def lesser(a: Value, b: Value) -> Value:
+    """The smaller of two values; `b` if either is NaN."""
+    return choose(a < b, a, b)
+
+
+@rule
+def greater(a: Value, b: Value) -> Value:
+    """The larger of two values; `b` if either is NaN."""
+    return choose(a > b, a, b)
