@@ -1,0 +1,74 @@
+"""The `swarmloop` command. A subcommand's module is imported only when it is run, so that `--help` is quick."""
+
+import logging
+import pkgutil
+import sys
+from typing import Any
+
+import click
+
+from hal.errors import UserError
+
+COMMANDS = {
+    "run": ("tools.run.command:run", "Run a scenario."),
+    "sweep": ("tools.sweep.command:sweep", "Run a scenario over seeds and a grid of settings."),
+    "reproduce": ("tools.reproduce.command:reproduce", "Repeat a paper's experiments and judge its claims."),
+    "init": ("tools.scenario.command:init", "Print a commented scenario file to start from."),
+    "report": ("tools.report.command:report", "Draw the figures and statistics of a folder as one HTML page."),
+    "probe": ("tools.robots.probe:probe", "List serial ports, or identify a robot and show its senses."),
+    "drive": ("tools.robots.drive:drive", "Turn a robot's wheels for a while."),
+    "calibrate": ("tools.robots.calibrate:calibrate", "Measure a robot's sensor baselines and wheel geometry."),
+    "deploy": ("tools.robots.deploy:deploy", "Run a controller on a robot."),
+    "release": ("tools.robots.release:release", "Close a robot's link that was kept open between commands."),
+    "emulate": ("tools.robots.emulate:emulate", "Put a simulated robot behind a pseudo-terminal."),
+    "replay": ("tools.robots.replay:replay", "Feed a recording to its controller and compare the commands."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Any:
+        return pkgutil.resolve_name(COMMANDS[cmd_name][0]) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            _leave(f"Error: {error}", 2)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            _leave(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.", 2)
+        except KeyboardInterrupt as interrupt:
+            _leave(f"Interrupted. {interrupt}".strip(), 130)
+
+
+def _leave(message: str, status: int) -> None:
+    click.echo(message, err=True)
+    sys.exit(status)
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up for each message, so that a progress bar can keep messages above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="swarmloop")
+def swarmloop() -> None:
+    """Evolve robot controllers, and run them unchanged in a simulator, as processes and on real robots."""
+    logger = logging.getLogger("swarmloop")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [_StandardError()]
+
+
+def main() -> None:
+    swarmloop(prog_name="swarmloop")

@@ -1,0 +1,52 @@
+"""Saved controllers, such as a run's `best.json`. Reading one needs no numba, so it works on a robot."""
+
+import pkgutil
+from abc import abstractmethod
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from hal.bodies import Body
+from hal.errors import UserError, suggest
+from onboard.loop import Controller
+from tools.files import write_json
+from tools.typed import Section, read_json, validate
+
+KINDS = {
+    "swarm": "tools.swarm.saved:SavedGenome",
+    "tmaze": "tools.tmaze.saved:SavedMachine",
+}
+
+
+class SavedController(Section):
+    """What every controller file holds. Each kind adds its own keys."""
+
+    format: Literal[1] = 1
+    kind: str
+    body: str
+    """The body that it was made for."""
+    tick_s: float = Field(gt=0, le=60)
+    """Seconds between its steps."""
+    senses: list[str]
+    """The senses that it needs."""
+    max_speed: float | None = Field(default=None, gt=0)
+    """The cap on wheel speed that it was made with, m/s."""
+
+    @abstractmethod
+    def build(self, body: Body) -> Controller:
+        """A fresh controller for a robot with this body."""
+
+    def save(self, path: Path) -> None:
+        write_json(path, self.model_dump(mode="json", exclude_none=True))
+
+
+def load_controller(path: Path) -> SavedController:
+    table = read_json(path)
+    kind = str(table.get("kind", "")).strip().lower() if isinstance(table, dict) else ""
+    if kind not in KINDS:
+        raise UserError(
+            f"In {path}, kind {'is not a known controller' if kind else 'is missing'}: {suggest(kind, KINDS)}"
+        )
+    saved: SavedController = validate(pkgutil.resolve_name(KINDS[kind]), table, path)
+    return saved

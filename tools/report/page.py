@@ -1,0 +1,69 @@
+"""A report: one HTML file with its figures inside. Whatever is passed in stays text."""
+
+import base64
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+from tools.files import write_text
+
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
+"""From Okabe and Ito's palette, which colour-blind readers can tell apart."""
+
+_PLOT_STYLE: Any = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "text.parse_math": False,
+}
+_CSS = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 56rem; margin: 2rem auto; padding: 0 1rem }
+img { max-width: 100% }
+figure { margin: 1.5rem 0 }
+figcaption { color: #555; font-size: .9rem }
+table { border-collapse: collapse; margin: 1rem 0 }
+th, td { text-align: left; padding: .25rem .8rem; border-bottom: 1px solid #ddd; vertical-align: top }
+"""
+
+
+class Page:
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self._parts = [f"<h1>{escape(title)}</h1>"]
+
+    def heading(self, text: str) -> None:
+        self._parts.append(f"<h2>{escape(text)}</h2>")
+
+    def text(self, text: str) -> None:
+        self._parts.append(f"<p>{escape(text)}</p>")
+
+    def table(self, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+        def row(tag: str, cells: Iterable[object]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+        self._parts.append(f"<table>{row('th', header)}{''.join(row('td', cells) for cells in rows)}</table>")
+
+    def image(self, content: bytes, media_type: str, caption: str) -> None:
+        image = f'<img alt="{escape(caption)}" src="data:{media_type};base64,{base64.b64encode(content).decode()}">'
+        self._parts.append(f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>")
+
+    @contextmanager
+    def figure(self, caption: str, size: tuple[float, float] = (8, 3.4)) -> Iterator[Figure]:
+        """A figure to draw on, which joins the page when the block ends."""
+        with matplotlib.rc_context(_PLOT_STYLE):
+            figure, content = Figure(figsize=size, layout="constrained"), io.BytesIO()
+            yield figure
+            figure.savefig(content, format="png", dpi=110, pil_kwargs={"compress_level": 3})
+        self.image(content.getvalue(), "image/png", caption)
+
+    def save(self, path: Path) -> None:
+        head = f'<meta charset="utf-8"><title>{escape(self.title)}</title><style>{_CSS}</style>'
+        write_text(path, "\n".join(['<!doctype html><html lang="en">', head, *self._parts, "</html>\n"]))

@@ -1,0 +1,1 @@
+"""Running one experiment into a run folder."""

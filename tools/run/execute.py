@@ -1,0 +1,52 @@
+"""One run, from a scenario to a finished folder. The command, the Python interface and sweeps all come through here."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from tools.files import write_json
+from tools.run.folder import RunFolder, locked
+from tools.run.progress import Progress, silent
+from tools.scenario.schema import BaseScenario
+from tools.studies import part
+
+SUMMARY_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run. Unlike a scenario's settings, these do not change the results."""
+
+    resume: bool = False
+    report: bool = True
+    threads: int | None = None
+    """By default, as many as pay off."""
+
+
+def execute(scenario: BaseScenario, path: Path, options: Options, progress: Progress = silent) -> dict[str, Any]:
+    """Run `scenario` into the folder at `path`, and return its summary."""
+    scenario.check()
+    folder = RunFolder(path)
+    with locked(path):
+        summary = folder.claim(scenario, options.resume)
+        if ran := summary is None:
+            summary = {
+                "format": SUMMARY_FORMAT,
+                "version": version("swarmloop"),
+                "study": scenario.study,
+                "scenario": scenario.name,
+                "seed": scenario.seed,
+                **part(scenario.study, "run:run")(scenario, folder, options, progress),
+            }
+            write_json(folder / "summary.json", summary)  # last, as it marks the run as finished
+        if options.report and (ran or not (folder / "report.html").exists()):
+            write_report(folder)
+    assert summary is not None
+    return summary
+
+
+def write_report(folder: RunFolder) -> Path:
+    scenario = folder.scenario()
+    part(scenario.study, "report:report")(scenario, folder).save(folder / "report.html")
+    return folder / "report.html"

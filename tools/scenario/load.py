@@ -1,0 +1,63 @@
+"""From a built-in name or a TOML file, and settings on top of it, to a checked scenario."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hal.errors import UserError, suggest
+from tools.scenario.schema import BaseScenario
+from tools.studies import STUDIES, part
+from tools.typed import lower_keys, read_toml, validate
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
+_Scenario = TypeVar("_Scenario", bound=BaseScenario)
+
+
+def parse_value(text: str) -> Any:
+    """A value as TOML reads it. Anything else is text, so `random` needs no quotes."""
+    try:
+        return lower_keys(tomllib.loads(f"value = {text}")["value"])
+    except (ValueError, RecursionError):
+        return text.strip()
+
+
+def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
+    """`--set key=value` options as a table of dotted keys."""
+    settings = {}
+    for pair in pairs:
+        key, found, text = pair.partition("=")
+        if not found:
+            raise UserError(f"The setting {pair!r} has no value: write it like robots.count=50.")
+        settings[key.strip().lower()] = parse_value(text)
+    return settings
+
+
+def changed(scenario: _Scenario, settings: Mapping[str, Any]) -> _Scenario:
+    """`scenario` with some dotted keys set, checked again."""
+    table = scenario.model_dump(mode="json", exclude_none=True)
+    for key, value in settings.items():
+        *sections, last = key.split(".")
+        inner = table
+        for section in sections:
+            inner = inner.setdefault(section, {})
+            if not isinstance(inner, dict):
+                raise UserError(f"The setting {key} does not exist, because {section} is not a table of keys.")
+        inner[last] = value
+    return validate(type(scenario), table, "the settings").anchored(Path.cwd())
+
+
+def load(
+    source: str | Path, settings: Mapping[str, Any] | None = None, seed: int | None = None, ticks: int | None = None
+) -> BaseScenario:
+    path = BUILT_IN.get(str(source).lower(), Path(source))
+    if not path.exists():
+        raise UserError(f"{source} is neither a file nor a built-in scenario: {suggest(str(source), BUILT_IN)}")
+    table = {"name": path.stem, **read_toml(path)}
+    study = table["study"] = str(table.get("study", "swarm")).strip().lower()
+    if study not in STUDIES:
+        raise UserError(f"In {source}, study is not a known kind of experiment: {suggest(study, STUDIES)}")
+    scenario: BaseScenario = validate(part(study, "scenario:Scenario"), table, source).anchored(path.parent)
+    options = {"seed": seed, scenario.LENGTH: ticks}
+    settings = {**(settings or {}), **{key: value for key, value in options.items() if value is not None}}
+    return changed(scenario, settings) if settings else scenario

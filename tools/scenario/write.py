@@ -1,0 +1,44 @@
+"""A scenario as a TOML file, with each key explained."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        items = [_inline(item) for item in value]
+        line = f"[{', '.join(items)}]"
+        return line if len(line) < 90 else "[\n" + "".join(f"    {item},\n" for item in items) + "]"
+    return tomli_w.dumps({"v": value}).removeprefix("v = ").strip()
+
+
+def _comment(text: str | None) -> list[str]:
+    return textwrap.wrap(" ".join((text or "").split()), 110, initial_indent="# ", subsequent_indent="# ")
+
+
+def _lines(section: BaseModel, path: str) -> Iterator[str]:
+    plain = section.model_dump(mode="json", exclude_none=True)
+    tables: list[tuple[str, str | None, BaseModel]] = []
+    for key, field in type(section).model_fields.items():
+        value = getattr(section, key)
+        if isinstance(value, BaseModel):
+            tables.append((key, field.description, value))
+        elif isinstance(value, dict) and value and all(isinstance(item, BaseModel) for item in value.values()):
+            for index, (name, item) in enumerate(value.items()):
+                quoted = tomli_w.dumps({name: 0}).removesuffix(" = 0\n")
+                tables.append((f"{key}.{quoted}", None if index else field.description, item))
+        else:
+            yield from _comment(field.description)
+            yield f"# {key} = (not set)" if value is None else f"{key} = {_inline(plain[key])}"
+    for key, description, table in tables:
+        yield from ("", *_comment(description), f"[{path}{key}]", *_lines(table, f"{path}{key}."))
+
+
+def to_toml(scenario: BaseModel) -> str:
+    return "\n".join(_lines(scenario, "")) + "\n"

@@ -1,0 +1,1 @@
+"""The swarm study: MONEE, and any other egg-cycle experiment."""
