@@ -19,10 +19,11 @@ class Infrared(NamedTuple):
     curve: Array
     """(points, 3): the body's curve."""
     range: f32
+    step: f32
 
 
 def infrared(body: Body) -> Infrared:
-    return Infrared(np.array(body.curve, f32).reshape(-1, 3), f32(body.ray_range))
+    return Infrared(np.array(body.curve, f32).reshape(-1, 3), f32(body.ray_range), f32(body.raw_step))
 
 
 @rule
@@ -34,7 +35,7 @@ def to_raw(sensor: Infrared, distance: Value, deviate: Value) -> Value:
         far += 1
     share = (distance - curve[far - 1, _DISTANCE]) / (curve[far, _DISTANCE] - curve[far - 1, _DISTANCE])
     raw = _between(curve, far, _RAW, share) * (ONE + deviate * _between(curve, far, _NOISE, share))
-    return clamp(nearest_whole(raw), ZERO, curve[0, _RAW])
+    return clamp(nearest_whole(raw / sensor.step) * sensor.step, ZERO, curve[0, _RAW])
 
 
 @rule
