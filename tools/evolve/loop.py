@@ -1,0 +1,82 @@
+"""The generation loop, with its timeline, checkpoints and progress."""
+
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from hal.errors import UserError
+from hal.rules import Array
+from tools.files import write_csv
+from tools.run.folder import RunFolder
+from tools.run.progress import Progress
+from tools.scenario.schema import BaseScenario
+
+CHECKPOINT_EVERY_S = 10.0
+MAX_GENERATIONS = 1_000_000
+
+State = dict[str, Array]
+"""All that one generation hands to the next. Its arrays keep their shapes and types for the whole run."""
+
+
+class Search(Protocol):
+    @property
+    def columns(self) -> Sequence[str]:
+        """What `step` measures: the columns of `timeline.csv` after `generation`."""
+
+    def start(self) -> State: ...
+
+    def step(self, state: State, generation: int) -> Sequence[float] | Array:
+        """Advance `state` in place through one generation, counted from 1, and return its row of the timeline.
+
+        Random draws must be keyed by `generation`, so that a resumed run repeats them. Ctrl-C is seen only in
+        Python, so no compiled call may last long.
+        """
+
+    def is_valid(self, state: State) -> bool:
+        """Whether a checkpoint's values are in range, since compiled code does not check its indices."""
+
+
+def evolve(search: Search, generations: int, scenario: BaseScenario, folder: RunFolder, progress: Progress) -> State:
+    """Run or resume `search` to the end of `generations`, write `timeline.csv` and return the final state."""
+    state, past = _restore(search, scenario, folder)
+    if len(past) > generations:
+        raise UserError(f"{folder.path} has reached generation {len(past)}: give --ticks {len(past)} or more.")
+    folder.reopen(scenario)
+    timeline = np.zeros((generations, len(search.columns)))
+    timeline[: len(past)] = past
+    done, saved_at = len(past), time.monotonic()
+
+    def save() -> None:
+        folder.save_checkpoint(scenario, {**state, "timeline": timeline[:done]})
+        rows = ([number, *row] for number, row in enumerate(timeline[:done].round(6).tolist(), 1))
+        write_csv(folder / "timeline.csv", ["generation", *search.columns], rows)
+
+    try:
+        while done < generations:
+            following = {name: array.copy() for name, array in state.items()}  # an interrupted step spoils only this
+            timeline[done] = search.step(following, done + 1)
+            state, done = following, done + 1
+            progress(done, generations)
+            if time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
+                save()
+                saved_at = time.monotonic()
+    finally:
+        save()
+    return state
+
+
+def _restore(search: Search, scenario: BaseScenario, folder: RunFolder) -> tuple[State, Array]:
+    first, no_rows = search.start(), np.zeros((0, len(search.columns)))
+    saved = folder.load_checkpoint(scenario)
+    if saved is None:
+        return first, no_rows
+    past = saved.pop("timeline", np.zeros(0))
+    if past.shape[1:] != no_rows.shape[1:] or _layout(saved) != _layout(first) or not search.is_valid(saved):
+        raise folder.damaged("its population does not fit the scenario")
+    return saved, past
+
+
+def _layout(state: State) -> dict[str, object]:
+    return {name: (array.shape, array.dtype) for name, array in state.items()}
