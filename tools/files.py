@@ -5,7 +5,7 @@ import io
 import json
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -48,6 +48,13 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) 
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for part in ([header], rows) for row in part)
     write_text(path, text.getvalue())
+
+
+def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+    """A CSV file with a column for each key of any record. What is missing, or NaN, is left empty."""
+    header = list({key: None for record in records for key in record})
+    cells = (map(record.get, header) for record in records)
+    write_csv(path, header, ((cell if cell == cell else None for cell in row) for row in cells))
 
 
 def read_numbers(path: Path) -> dict[str, Array]:

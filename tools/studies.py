@@ -6,7 +6,11 @@ A study is a package with these parts, each imported only when it is needed:
 - `run.run(scenario, folder, options, progress)`: runs or resumes it, writes its files and returns its summary;
 - `run.warm_up(scenario)`: compiles what `run` needs, before a sweep fans out;
 - `run.headline(summary)`: the few lines that a person reads at the end;
-- `report.report(scenario, folder)`: its `tools.report.page.Page`.
+- `report.report(scenario, folder)`: its `tools.report.page.Page`;
+- `report.compare(page, arms)`, if it has one: adds its own figures to the report of a sweep;
+- `reproduce.PAPER`: the experiments and claims of its paper, a `tools.reproduce.paper.Paper`.
+
+The numbers and strings in a summary become the columns of a sweep's `runs.csv`.
 """
 
 import pkgutil
@@ -17,6 +21,8 @@ STUDIES = {
     "tmaze": "tools.tmaze",
     "worms": "tools.worms",
 }
+PAPERS = {"monee": "swarm", "tmaze": "tmaze", "worms": "worms"}
+"""The study behind each name that `reproduce` takes."""
 
 
 def part(study: str, name: str) -> Any:

@@ -4,15 +4,17 @@ import base64
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from tools.files import write_text
+from tools.files import replacing, write_records, write_text
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
 """From Okabe and Ito's palette, which colour-blind readers can tell apart."""
@@ -22,6 +24,7 @@ _PLOT_STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.parse_math": False,
 }
 _CSS = """
@@ -34,10 +37,25 @@ th, td { text-align: left; padding: .25rem .8rem; border-bottom: 1px solid #ddd;
 """
 
 
+@dataclass
+class _Drawing:
+    name: str
+    figure: Figure
+    png: io.BytesIO = field(default_factory=io.BytesIO)
+    data: list[dict[str, Any]] = field(default_factory=list)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for columns in self.data:
+            arrays = np.broadcast_arrays(*map(np.atleast_1d, columns.values()))
+            for row in zip(*(array.ravel().tolist() for array in arrays), strict=True):
+                yield dict(zip(columns, row, strict=True))
+
+
 class Page:
     def __init__(self, title: str) -> None:
         self.title = title
         self._parts = [f"<h1>{escape(title)}</h1>"]
+        self._drawings: list[_Drawing] = []
 
     def heading(self, text: str) -> None:
         self._parts.append(f"<h2>{escape(text)}</h2>")
@@ -56,14 +74,38 @@ class Page:
         self._parts.append(f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>")
 
     @contextmanager
-    def figure(self, caption: str, size: tuple[float, float] = (8, 3.4)) -> Iterator[Figure]:
-        """A figure to draw on, which joins the page when the block ends."""
+    def figure(self, caption: str, size: tuple[float, float] = (8, 3.4), name: str = "") -> Iterator[Figure]:
+        """A figure to draw on, which joins the page when the block ends. `name` is that of its exported files."""
         with matplotlib.rc_context(_PLOT_STYLE):
-            figure, content = Figure(figsize=size, layout="constrained"), io.BytesIO()
-            yield figure
-            figure.savefig(content, format="png", dpi=110, pil_kwargs={"compress_level": 3})
-        self.image(content.getvalue(), "image/png", caption)
+            drawing = _Drawing(name or f"figure-{len(self._drawings) + 1}", Figure(figsize=size, layout="constrained"))
+            self._drawings.append(drawing)
+            yield drawing.figure
+            drawing.figure.draw_without_rendering()
+            drawing.figure.set_layout_engine(None)  # or each format would be laid out again
+            drawing.figure.savefig(drawing.png, format="png", dpi=110, pil_kwargs={"compress_level": 3})
+        self.image(drawing.png.getvalue(), "image/png", caption)
+
+    def data(self, **columns: Any) -> None:
+        """Add rows to the CSV file of the figure in hand. A single value, such as a label, goes on every row."""
+        self._drawings[-1].data.append(columns)
+
+    def _export(self, folder: Path) -> None:
+        """Save each figure as PDF and PNG, and its data as CSV."""
+        folder.mkdir(exist_ok=True)
+        for drawing in self._drawings:
+            with matplotlib.rc_context(_PLOT_STYLE), replacing(folder / f"{drawing.name}.pdf") as file:
+                drawing.figure.savefig(file, format="pdf", dpi=200)
+            with replacing(folder / f"{drawing.name}.png") as file:
+                file.write(drawing.png.getvalue())
+            if drawing.data:
+                write_records(folder / f"{drawing.name}.csv", list(drawing.records()))
 
     def save(self, path: Path) -> None:
         head = f'<meta charset="utf-8"><title>{escape(self.title)}</title><style>{_CSS}</style>'
         write_text(path, "\n".join(['<!doctype html><html lang="en">', head, *self._parts, "</html>\n"]))
+
+    def publish(self, folder: Path) -> Path:
+        """Write `report.html` and the `figures` folder, and return the page's path."""
+        self.save(folder / "report.html")
+        self._export(folder / "figures")
+        return folder / "report.html"

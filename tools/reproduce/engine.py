@@ -1,0 +1,78 @@
+"""From a paper's name to its verdicts."""
+
+import logging
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from hal.errors import UserError
+from tools.reproduce.folder import Reproduction
+from tools.reproduce.paper import Claim
+from tools.run.folder import is_empty, locked
+from tools.run.progress import progress_bar
+from tools.scenario.load import changed
+from tools.studies import part
+from tools.sweep.engine import Engine, missing
+from tools.sweep.job import Job
+from tools.sweep.local import cores
+from tools.typed import flatten
+
+_TRIAL_SHARE = 0.1
+_log = logging.getLogger("swarmloop")
+
+
+class Verdicts(NamedTuple):
+    claims: list[Claim]
+    page: Path
+    failures: dict[Path, str]
+
+
+def _run_seconds(job: Job) -> float:
+    """How long a run will take on one core of this machine, judged by its start."""
+    scenario = job.scenario()
+    length = dict(flatten(job.table))[scenario.LENGTH]
+    trial_length = max(1, round(length * _TRIAL_SHARE))
+    part(scenario.study, "run:warm_up")(scenario)
+    with tempfile.TemporaryDirectory(prefix="swarmloop-") as scratch:
+        start = time.perf_counter()
+        Job.of(changed(scenario, {scenario.LENGTH: trial_length})).run(Path(scratch))
+        return float((time.perf_counter() - start) * length / trial_length)
+
+
+def _announce(jobs: Mapping[Path, Job], engine: Engine) -> None:
+    examples = {path.parent: job for path, job in reversed(list(jobs.items()))}
+    counts = Counter(path.parent for path in jobs)
+    seconds = sum(counts[sweep] * _run_seconds(job) for sweep, job in examples.items())
+    if engine.scheduler:
+        where = "on one core like this machine's, shared among the cluster's workers"
+    else:
+        count = min(engine.processes, cores(), len(jobs))
+        seconds, where = seconds / count, f"on {count} core{'s' * (count > 1)}"
+    duration = f"{seconds / 60:.0f} minutes" if seconds > 90 else f"{max(seconds, 2):.0f} seconds"
+    _log.info("Runs to do: %d. They will take about %s %s. You can stop and carry on.", len(jobs), duration, where)
+
+
+def reproduce(request: Reproduction, path: Path, engine: Engine) -> Verdicts:
+    """Do the runs that the folder at `path` lacks, and write its report."""
+    request.experiments()
+    with ExitStack() as stack:
+        stack.enter_context(locked(path))
+        if not is_empty(path) and not ((path / request.FILE).exists() and request.read(path).paper == request.paper):
+            raise UserError(f"{path} holds something other than {request.paper} reproduced: choose another --out.")
+        sweeps, arms = request.plan(path)
+        request.save(path)
+        for sweep in sweeps:
+            stack.enter_context(locked(sweep.path))
+            sweep.save()
+            stack.callback(sweep.write_table)
+        if jobs := missing(arm for group in arms.values() for arm in group):
+            _announce(jobs, engine)
+        with progress_bar(request.paper) as progress:
+            failures = engine.run(jobs, progress)
+        _log.info("Drawing the figures.")
+        page, claims = request.report(path)
+    return Verdicts(claims, page, failures)

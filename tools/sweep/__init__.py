@@ -1,0 +1,1 @@
+"""Many runs: a scenario over seeds and settings, on this machine or a cluster."""

@@ -1,0 +1,118 @@
+"""Running whatever a sweep still lacks. The command, `reproduce` and the Python interface all come through here."""
+
+import itertools
+import logging
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hal.errors import UserError
+from tools.run.folder import locked
+from tools.run.progress import Progress, silent
+from tools.scenario.load import changed
+from tools.scenario.schema import BaseScenario
+from tools.sweep.cluster import run_on_cluster
+from tools.sweep.folder import Arm, Settings, Sweep
+from tools.sweep.job import Job
+from tools.sweep.local import cores, run_locally
+
+MAX_RUNS = 100_000
+_log = logging.getLogger("swarmloop")
+
+
+def _check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise UserError(f"That makes {runs:,} runs or more, and the limit is {MAX_RUNS:,}: split the sweep.")
+
+
+def grid(values: Mapping[str, Sequence[Any]]) -> list[Settings]:
+    """Every combination of some keys' values. The last key changes fastest."""
+    _check_size(math.prod(map(len, values.values())))
+    return [dict(zip(values, combination, strict=True)) for combination in itertools.product(*values.values())]
+
+
+def seed_range(scenario: BaseScenario, count: int, arms: int) -> range:
+    """`count` seeds, from the scenario's own."""
+    if count < 1 or arms < 1:
+        raise UserError("A sweep needs at least one seed, and one value for each setting that it varies.")
+    _check_size(count * arms)
+    return range(scenario.seed, changed(scenario, {"seed": scenario.seed + count - 1}).seed + 1)
+
+
+def missing(arms: Iterable[Arm]) -> dict[Path, Job]:
+    """The runs still to do, seed by seed, so that a sweep stopped early has as many of each arm."""
+    runs = {arm.folder(seed).path: (seed, arm) for arm in arms for seed in arm.seeds}
+    ordered = sorted(runs.items(), key=lambda item: item[1][0])
+    return {path: Job.of(arm.seeded(seed)) for path, (seed, arm) in ordered if not arm.finished(seed)}
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Where runs are done. It does not change their results."""
+
+    workers: int | None = None
+    """Processes on this machine. By default, one for each core."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, to use its workers instead."""
+
+    @property
+    def processes(self) -> int:
+        return self.workers or cores()
+
+    def run(self, jobs: Mapping[Path, Job], progress: Progress = silent) -> dict[Path, str]:
+        """Do the jobs, and return what went wrong with each that failed."""
+        failures: dict[Path, str] = {}
+        fractions, done = dict.fromkeys(jobs, 0.0), 0.0
+
+        def advance(path: Path, fraction: float) -> None:
+            nonlocal done
+            done += fraction - fractions[path]
+            fractions[path] = fraction
+            progress(done, len(jobs))
+
+        if not jobs:
+            return failures
+        with closing(
+            run_on_cluster(jobs, self.scheduler) if self.scheduler else run_locally(jobs, self.processes, advance)
+        ) as outcomes:
+            for path, error in outcomes:
+                advance(path, 1.0)
+                if error:
+                    failures[path] = error
+                    _log.error("%s failed: %s", path, error)
+        return failures
+
+
+class Results(NamedTuple):
+    arms: list[Arm]
+    """In the order asked for."""
+    failures: dict[Path, str]
+
+
+def sweep(
+    scenario: BaseScenario,
+    arms: Mapping[str, Sequence[Any]] | Sequence[Settings],
+    seeds: int,
+    path: Path,
+    engine: Engine | None = None,
+    progress: Progress = silent,
+) -> Results:
+    """Run `scenario` for each arm and seed into the folder at `path`, leaving out the runs that it already holds.
+
+    `arms` is a grid, such as `{"radio.loss": [0, 0.5]}`, or a list with the settings of each arm.
+    """
+    combinations = grid(arms) if isinstance(arms, Mapping) else arms
+    numbers = seed_range(scenario, seeds, len(combinations))
+    with locked(path):
+        folder = Sweep.claim(path, scenario)
+        asked = [folder.add(settings, numbers) for settings in combinations]
+        folder.save()
+        jobs = missing(asked)
+        _log.info("Runs to do: %d of %d.", len(jobs), len({arm.prefix for arm in asked}) * seeds)
+        try:
+            return Results(asked, (engine or Engine()).run(jobs, progress))
+        finally:
+            folder.write_table()

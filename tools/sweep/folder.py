@@ -1,0 +1,191 @@
+"""A sweep's folder: `sweep.json` says what was asked for, and the run folders beside it say what is done."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+
+from hal.errors import UserError
+from hal.rules import Array
+from tools.files import read_numbers, write_json, write_records
+from tools.run.folder import RunFolder, is_empty
+from tools.scenario.load import changed
+from tools.scenario.schema import BaseScenario
+from tools.studies import STUDIES
+from tools.sweep.job import from_table, to_table
+from tools.typed import Section, flatten, read_json, validate
+
+Settings = Mapping[str, Any]
+"""Values under dotted keys, as `--set` takes them."""
+
+_NOT_RESULTS = ("format", "version", "study", "scenario", "seed")
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _look_up(table: Any, key: str) -> Any:
+    for name in key.split("."):
+        table = table.get(name) if isinstance(table, dict) else None
+    return table
+
+
+class Run(NamedTuple):
+    seed: int
+    folder: RunFolder
+    summary: dict[str, Any]
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """The summary's single values."""
+        pairs = flatten(self.summary)
+        return {key: value for key, value in pairs if key not in _NOT_RESULTS and not isinstance(value, list)}
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One combination of settings, and its runs."""
+
+    path: Path
+    prefix: str
+    """Starts the names of its run folders."""
+    settings: Settings
+    scenario: BaseScenario
+    seeds: tuple[int, ...]
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{key} = {_text(value)}" for key, value in self.settings.items()) or self.scenario.name
+
+    def setting(self, key: str) -> Any:
+        """The value of any dotted key in this arm, varied or not."""
+        return _look_up(to_table(self.scenario), key)
+
+    def folder(self, seed: int) -> RunFolder:
+        return RunFolder(self.path / f"{self.prefix}seed={seed}")
+
+    def seeded(self, seed: int) -> BaseScenario:
+        return self.scenario.model_copy(update={"seed": seed})
+
+    def finished(self, seed: int) -> Run | None:
+        folder = self.folder(seed)
+        summary = folder.summary()
+        return Run(seed, folder, summary) if summary and folder.scenario() == self.seeded(seed) else None
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Those that were finished when this was first read, by seed."""
+        return [run for seed in self.seeds if (run := self.finished(seed))]
+
+    def values(self, key: str) -> Array:
+        """One result of each run, NaN where it has none."""
+        return np.array([run.results.get(key) for run in self.runs], float)
+
+    @cached_property
+    def timeline(self) -> dict[str, Array]:
+        """The columns of `timeline.csv`, with a row per run. A run that ended early is filled up with NaN."""
+        tables = [read_numbers(run.folder / "timeline.csv") for run in self.runs]
+        return {
+            name: np.array(list(itertools.zip_longest(*(table[name].tolist() for table in tables), fillvalue=np.nan))).T
+            for name in (tables[0] if tables else ())
+        }
+
+
+class _SavedArm(Section):
+    prefix: str = Field(pattern=r"^[\w.=+-]*$")
+    settings: dict[str, Any]
+    seeds: list[int]
+
+
+class _Saved(Section):
+    format: Literal[1] = 1
+    scenario: dict[str, Any]
+    arms: list[_SavedArm]
+
+
+class Sweep:
+    """Every arm that was ever asked for in a folder. They all start from one scenario."""
+
+    FILE = "sweep.json"
+
+    def __init__(self, path: Path, scenario: BaseScenario, saved: Iterable[_SavedArm] = ()) -> None:
+        self.path, self.scenario = path, scenario
+        self._arms: dict[str, Arm] = {}
+        for arm in saved:
+            self.add(arm.settings, arm.seeds, arm.prefix)
+
+    @classmethod
+    def _load(cls, path: Path) -> tuple[BaseScenario, list[_SavedArm]]:
+        saved = validate(_Saved, read_json(source := path / cls.FILE), source)
+        if str(saved.scenario.get("study")) not in STUDIES:
+            raise UserError(f"In {source}, scenario.study is not a known kind of experiment: restore the file.")
+        return from_table(saved.scenario, source), saved.arms
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(path, *cls._load(path))
+
+    @classmethod
+    def claim(cls, path: Path, scenario: BaseScenario) -> Self:
+        """The sweep of `scenario` in a folder, new or begun. Only the seeds may differ, and the length may grow."""
+        if is_empty(path):
+            return cls(path, scenario)
+        if not (path / cls.FILE).exists():
+            raise UserError(f"{path} holds something other than a sweep: choose another --out.")
+        before, arms = cls._load(path)
+        was, now = dict(flatten(to_table(before))), dict(flatten(to_table(scenario)))
+        for key in {**now, **was}:
+            if key != "seed" and was.get(key) != now.get(key) and not (key == scenario.LENGTH and now[key] > was[key]):
+                raise UserError(
+                    f"The sweep in {path} has {key} = {was.get(key)!r:.60}, not {now.get(key)!r:.60}: "
+                    "give the same settings to carry it on, or choose another --out."
+                )
+        return cls(path, scenario, arms)
+
+    @property
+    def arms(self) -> list[Arm]:
+        return list(self._arms.values())
+
+    def add(self, settings: Settings, seeds: Iterable[int], prefix: str | None = None) -> Arm:
+        """The arm with these settings and seeds. Settings that come to the same scenario share their runs."""
+        if "seed" in settings:
+            raise UserError("The seed cannot be varied as a setting: give --seeds, and --set seed=N for the first.")
+        scenario, seeds = changed(self.scenario, settings), tuple(seeds)
+        table = to_table(scenario)
+        identity, settings = json.dumps(table), {key: _look_up(table, key) for key in settings}  # paths made absolute
+        known = self._arms.get(identity) or Arm(
+            self.path, self._new_prefix(settings) if prefix is None else prefix, {}, scenario, ()
+        )
+        self._arms[identity] = replace(
+            known, settings={**known.settings, **settings}, seeds=tuple(sorted({*known.seeds, *seeds}))
+        )
+        return replace(known, settings=settings, seeds=seeds)
+
+    def _new_prefix(self, settings: Settings) -> str:
+        words = "".join(f"{key}={_text(value)}_" for key, value in settings.items())
+        stem = re.sub(r"[^a-z0-9.=+-]+", "_", words.lower())[-120:]
+        taken = {arm.prefix for arm in self._arms.values()}
+        return next(name for n in itertools.count(1) if (name := f"{stem}{n}_" if n > 1 else stem) not in taken)
+
+    def save(self) -> None:
+        arms = [_SavedArm(prefix=arm.prefix, settings=dict(arm.settings), seeds=list(arm.seeds)) for arm in self.arms]
+        write_json(self.path / self.FILE, _Saved(scenario=to_table(self.scenario), arms=arms).model_dump(mode="json"))
+
+    def write_table(self) -> None:
+        """Write `runs.csv`, with a row for each finished run."""
+        keys = list({key: None for arm in self.arms for key in arm.settings})
+        records = []
+        for arm in self.arms:
+            values = {key: arm.setting(key) for key in keys}
+            settings = {key: _text(value) if isinstance(value, list | dict) else value for key, value in values.items()}
+            records += [{"run": run.folder.path.name, "seed": run.seed, **settings, **run.results} for run in arm.runs]
+        if records:
+            write_records(self.path / "runs.csv", records)

@@ -1,0 +1,100 @@
+"""Jobs on this machine's cores.
+
+The workers are not a `multiprocessing` pool, which is lost whole when one of them dies, outlives a killed parent, and
+runs the user's script again in each child.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from tools.studies import part
+from tools.sweep.job import Job, Outcome
+
+
+def cores() -> int:
+    """Those that this process may use, which under a batch system are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Worker:
+    def __init__(self, answers: "SimpleQueue[tuple[_Worker, Any]]") -> None:
+        """Its answers go to the queue, followed by None once it has died."""
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tools.sweep.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is for the sweep to handle
+        )
+
+        def listen() -> None:
+            with self._process.stdout as lines:
+                for line in lines:
+                    answers.put((self, json.loads(line)))
+            answers.put((self, None))
+
+        threading.Thread(target=listen, daemon=True).start()
+
+    def send(self, path: Path, job: Job) -> None:
+        with suppress(OSError):  # it has died, as the queue will say
+            self._process.stdin.write(f"{json.dumps([str(path), asdict(job)])}\n".encode())
+            self._process.stdin.flush()
+
+    def stop(self) -> int:
+        """End it, and return its exit status."""
+        with suppress(OSError):
+            self._process.stdin.close()
+        self._process.kill()
+        return int(self._process.wait())
+
+
+def run_locally(
+    jobs: Mapping[Path, Job], workers: int, advance: Callable[[Path, float], None]
+) -> Generator[Outcome, None, None]:
+    """Yields each job as it ends. One whose worker dies gets a second try, from its checkpoint."""
+    scenario = next(iter(jobs.values())).scenario()
+    with suppress(Exception):  # the run itself will report what is wrong with it
+        part(scenario.study, "run:warm_up")(scenario)
+    waiting, retried = deque(jobs), set()
+    answers: SimpleQueue[tuple[_Worker, Any]] = SimpleQueue()
+    busy: dict[_Worker, Path] = {}
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < workers:
+                busy[worker := _Worker(answers)] = path = waiting.popleft()
+                worker.send(path, jobs[path])
+            worker, answer = answers.get()
+            if worker not in busy:
+                continue
+            path = busy[worker]
+            if isinstance(answer, float):
+                advance(path, answer)
+            elif answer is None:
+                del busy[worker]
+                status = worker.stop()
+                if path in retried:
+                    yield Outcome(path, f"Its process died twice, with status {status}. Is there enough memory?")
+                else:
+                    retried.add(path)
+                    waiting.appendleft(path)
+            else:
+                if waiting:
+                    busy[worker] = following = waiting.popleft()
+                    worker.send(following, jobs[following])
+                else:
+                    del busy[worker]
+                    worker.stop()
+                yield Outcome(path, answer["error"])
+    finally:
+        for worker in busy:
+            worker.stop()
