@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
 
 from tools.files import replacing, write_records, write_text
@@ -77,10 +78,11 @@ class Page:
     def figure(self, caption: str, size: tuple[float, float] = (8, 3.4), name: str = "") -> Iterator[Figure]:
         """A figure to draw on, which joins the page when the block ends. `name` is that of its exported files."""
         with matplotlib.rc_context(_PLOT_STYLE):
-            drawing = _Drawing(name or f"figure-{len(self._drawings) + 1}", Figure(figsize=size, layout="constrained"))
+            layout = ConstrainedLayoutEngine()
+            drawing = _Drawing(name or f"figure-{len(self._drawings) + 1}", Figure(figsize=size, layout=layout))
             self._drawings.append(drawing)
             yield drawing.figure
-            drawing.figure.draw_without_rendering()
+            layout.execute(drawing.figure)
             drawing.figure.set_layout_engine(None)  # or each format would be laid out again
             drawing.figure.savefig(drawing.png, format="png", dpi=110, pil_kwargs={"compress_level": 3})
         self.image(drawing.png.getvalue(), "image/png", caption)

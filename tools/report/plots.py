@@ -25,13 +25,13 @@ def label(axes: Axes, x: str, y: str) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
-def band(page: Page, axes: Axes, name: str, x: ArrayLike, samples: ArrayLike) -> None:
+def band(page: Page, axes: Axes, name: str, x: ArrayLike, samples: ArrayLike, colour: str | None = None) -> None:
     """The median of `samples`, which has a row per run and a column per `x`, in its 95% interval.
 
     Label the axes first: their names go into the data.
     """
     median, low, high = median_interval(samples)
-    style = line_style(len(axes.lines))
+    style: Any = line_style(len(axes.lines)) | ({"color": colour} if colour else {})
     axes.plot(x, median, label=name, linewidth=1.2, marker="o" if np.size(x) < 20 else "", markersize=4, **style)
     axes.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
     page.data(measure=axes.get_ylabel(), series=name, x=x, median=median, low=low, high=high)
