@@ -14,7 +14,7 @@ from tools.swarm.analysis import TRAITS, Columns, Series
 
 PRESSURE_CAPTION = (
     "Selection pressure: Fisher's exact test of having offspring against being above the median, among the lives that "
-    "end in each 5,000 ticks. Lower is stronger."
+    "end in each 5,000 ticks, averaged down to 50 points. Lower is stronger."
 )
 _MOST_OFFSPRING = 5
 
@@ -28,11 +28,16 @@ def curves(page: Page, axes: Axes, measure: str, series: Mapping[str, Series], c
     axes.set_xlim(left=0)
 
 
+def pressure_curves(page: Page, axes: Axes, measure: str, series: Mapping[str, Series]) -> None:
+    """Neighbouring slices are averaged, as a single one is noisy."""
+    curves(page, axes, measure, {name: one.coarse(50) for name, one in series.items()})
+
+
 def pressure_panels(page: Page, figure: Figure, arms: Mapping[str, Mapping[str, Series]]) -> None:
     """A panel for each trait, with a line for each arm."""
     panels: Any = figure.subplots(1, len(TRAITS), sharey=True)
     for axes, trait in zip(panels, TRAITS, strict=True):
-        curves(page, axes, f"log10 p, {trait}", {name: traits[trait] for name, traits in arms.items()})
+        pressure_curves(page, axes, f"log10 p, {trait}", {name: traits[trait] for name, traits in arms.items()})
     figure.legend(handles=panels[0].lines, loc="outside upper center", ncols=2 if max(map(len, arms)) > 20 else 4)
 
 

@@ -17,7 +17,7 @@ from tools.swarm.analysis import (
     read_lives,
     settled_tick,
 )
-from tools.swarm.plots import PRESSURE_CAPTION, curves, offspring_panels, pressure_panels
+from tools.swarm.plots import PRESSURE_CAPTION, curves, offspring_panels, pressure_curves, pressure_panels
 from tools.sweep.folder import Arm, Run
 
 _NAMED = dict(zip(("blue", "orange", "green", "purple", "cyan", "red", "black", "grey"), COLOURS, strict=True))
@@ -52,7 +52,7 @@ def _selection(page: Page, scenario: Any, lives: Columns) -> None:
         )
         return
     with page.figure(PRESSURE_CAPTION, (8, 2.8), "selection-pressure") as figure:
-        curves(page, axes := figure.subplots(), "log10 p", pressures(scenario, [lives]))
+        pressure_curves(page, axes := figure.subplots(), "log10 p", pressures(scenario, [lives]))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     ends = sorted({min(end, max(SLICE_TICKS, round(tick, -3))) for tick in (0, 0.3 * scenario.ticks)} | {end})
     periods = {f"up to tick {tick:,.0f}": ending(lives, tick - SLICE_TICKS, tick) for tick in ends}

@@ -135,7 +135,7 @@ class Sweep:
 
     @classmethod
     def claim(cls, path: Path, scenario: BaseScenario) -> Self:
-        """The sweep of `scenario` in a folder, new or begun. Only the seeds may differ, and the length may grow."""
+        """The sweep of `scenario`, new or begun. The seeds may differ, and the length if that cuts no finished run."""
         if is_empty(path):
             return cls(path, scenario)
         if not (path / cls.FILE).exists():
@@ -143,7 +143,11 @@ class Sweep:
         before, arms = cls._load(path)
         was, now = dict(flatten(to_table(before))), dict(flatten(to_table(scenario)))
         for key in {**now, **was}:
-            if key != "seed" and was.get(key) != now.get(key) and not (key == scenario.LENGTH and now[key] > was[key]):
+            if key == scenario.LENGTH and (
+                now[key] >= was[key] or not any(a.runs for a in cls(path, before, arms).arms)
+            ):
+                continue
+            if key != "seed" and was.get(key) != now.get(key):
                 raise UserError(
                     f"The sweep in {path} has {key} = {was.get(key)!r:.60}, not {now.get(key)!r:.60}: "
                     "give the same settings to carry it on, or choose another --out."

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from hal.rules import Array
 from tools.report.page import COLOURS, Page
@@ -110,7 +110,10 @@ def levels(page: Page, arms: list[Arm]) -> Iterator[Claim]:
             axes.set_title(title, fontsize="medium")
             axes.label_outer()
             page.data(arm=title, green_pucks=green, red_pucks=red, lives=counts)
-        above.colorbar(dots, ax=panels, label="lives", format="%g", extend="max", pad=0.02).minorticks_off()
+        marks = LogLocator(subs=(1, 2, 5))
+        above.colorbar(
+            dots, ax=panels, label="lives", ticks=marks, format="%g", extend="max", pad=0.02
+        ).minorticks_off()
         ratios = _histograms(page, below.subplots(1, len(arms), sharey=True), titles, arms)
     none, strongest = ([_one_sidedness(lives) for lives in arm] for arm in (runs[0], runs[-1]))
     yield Claim(

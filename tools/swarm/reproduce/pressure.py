@@ -10,7 +10,7 @@ from tools.report.page import Page
 from tools.reproduce.paper import Claim, every, within
 from tools.stats import Estimate, compare, median_interval
 from tools.swarm.analysis import SLICE_TICKS, Series, arm_pressures, ending, pooled, puck_rate, ratio, read_lives
-from tools.swarm.plots import PRESSURE_CAPTION, curves, offspring_panels, pressure_panels
+from tools.swarm.plots import PRESSURE_CAPTION, curves, offspring_panels, pressure_curves, pressure_panels
 from tools.swarm.reproduce.adaptation import INSEMINATIONS, PUCKS, insemination_rate
 from tools.sweep.folder import Arm
 
@@ -50,7 +50,7 @@ def over_time(page: Page, arms: list[Arm]) -> Iterator[Claim]:
     caption = f"Figure 6. {PRESSURE_CAPTION} Grey marks the period in which the paper sees it rise."
     with page.figure(caption, (8, 7), "monee-6") as figure:
         panels = figure.subplots(3, sharex=True)
-        curves(page, panels[0], "log10 p", traits)
+        pressure_curves(page, panels[0], "log10 p", traits)
         curves(page, panels[1], INSEMINATIONS.replace(" per", "\nper"), {"market": insemination_rate(timeline)})
         curves(page, panels[2], PUCKS.replace(" per", "\nper"), {"market": puck_rate(timeline)})
         panels[0].legend()
