@@ -11,7 +11,7 @@ from tools.files import replacing
 from tools.run.folder import RunFolder, locked
 from tools.sweep.job import Job, Outcome
 
-_CONNECT_S = 10
+_CONNECT_S = 5
 
 
 def _run(job: Job) -> dict[str, bytes] | str:
@@ -36,11 +36,14 @@ def _store(path: Path, job: Job, files: dict[str, bytes]) -> None:
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise UserError("--scheduler needs Dask: install it with pip install 'swarmloop[cluster]'.") from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a lost scheduler as a traceback
     try:
+        get_address_host_port(address)  # a client that is given a malformed address hangs when it closes
         return Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
+    except (OSError, ValueError, NotImplementedError) as error:
         raise UserError(
             f"No Dask scheduler answers at {address} ({error}): give the address that it prints when it starts."
         ) from None
