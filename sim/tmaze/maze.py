@@ -1,0 +1,64 @@
+"""The maze and its tasks. The corridor runs along x from the origin, so left is +y. Lengths are in metres."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hal.rng import uniform
+from hal.rules import Array, f32, rule
+from onboard.junction import LEFT, RIGHT
+from sim.light import POWER, X, Y
+
+BODY, TICK_S = "khepera2", 0.1
+LENGTH, WIDTH, ARM = 0.69, 0.11, 0.25
+START = (0.05, 0.09)
+
+_SIDE, _FAR = WIDTH / 2, LENGTH + WIDTH
+_LEFT_HALF = [(0, _SIDE), (LENGTH, _SIDE), (LENGTH, _SIDE + ARM), (_FAR, _SIDE + ARM)]
+OUTLINE = np.array([*_LEFT_HALF, *((x, -y) for x, y in reversed(_LEFT_HALF)), _LEFT_HALF[0]], f32)
+"""The corners of the walls, with the first repeated at the end."""
+
+# Two lamps are far enough apart for darkness between them, and neither can be seen from the start or the junction.
+_ONE_LAMP, _TWO_LAMPS = [(0.34, 0.46)], [(0.22, 0.28), (0.52, 0.58)]
+_OFFSET = (f32(_SIDE + 0.01), f32(_SIDE + 0.04))
+
+_PAIRS = ((LEFT, LEFT), (LEFT, RIGHT), (RIGHT, LEFT), (RIGHT, RIGHT))
+TASKS = {
+    "single": {(side,): side for side in (LEFT, RIGHT)},
+    "env1": {pair: pair[1] for pair in _PAIRS},
+    "env2": {pair: pair[0] for pair in _PAIRS},
+    "env3": {pair: LEFT if pair[0] == pair[1] else RIGHT for pair in _PAIRS},
+}
+"""For each case, which is the sides of the lamps in the order that they are passed, the way to turn."""
+
+
+class Task(NamedTuple):
+    sides: Array
+    """(cases, lamps)"""
+    goals: Array
+    """(cases,)"""
+    spans: Array
+    """(lamps, 2): the stretch of corridor along which each may stand."""
+    powers: Array
+    """(lamps,)"""
+
+
+def task_named(name: str, second_lamp: float = 1.0) -> Task:
+    sides = np.array(list(TASKS[name]), f32)
+    spans = np.array(_ONE_LAMP if sides.shape[1] == 1 else _TWO_LAMPS, f32)
+    return Task(sides, np.array(list(TASKS[name].values()), f32), spans, np.array([1, second_lamp][: len(spans)], f32))
+
+
+@rule
+def between(key: int, counter: int, low: f32, high: f32) -> f32:
+    drawn: f32 = low + (high - low) * uniform(key, counter)
+    return drawn
+
+
+@rule
+def place_lamps(task: Task, case: int, key: int, lamps: Array) -> None:
+    """Each stands anywhere in its span and 10 to 40 mm behind its wall, so counting ticks tells a machine little."""
+    for lamp in range(len(lamps)):
+        lamps[lamp, X] = between(key, 2 * lamp, task.spans[lamp, 0], task.spans[lamp, 1])
+        lamps[lamp, Y] = task.sides[case, lamp] * between(key, 2 * lamp + 1, _OFFSET[0], _OFFSET[1])
+        lamps[lamp, POWER] = task.powers[lamp]

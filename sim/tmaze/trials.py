@@ -1,0 +1,66 @@
+"""Trials: a drive, fresh noise on its light readings, and the choices that a population makes at the end of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hal.maths import clamp, nearest_whole
+from hal.rng import branch
+from hal.rules import ONE, ZERO, Array, choose, f32, lanes, padded, rule
+from onboard.junction import LIGHT_SENSORS, choice
+from onboard.machine import Shape, step
+from sim.compiler import compiled
+from sim.light import DARK
+from sim.tmaze.corridor import MAX_TICKS, Drives, jitter
+
+SENSES = len(LIGHT_SENSORS)
+
+
+class Trials(NamedTuple):
+    """`number` trials, on the drives from `first` on. They go round if they run out."""
+
+    first: int
+    number: int
+    noise: f32
+    """On light: uniform, up to this share of the sensor's range either way."""
+    key: int
+
+
+class Desk(NamedTuple):
+    """Room to work in, and the result."""
+
+    seen: Array
+    states: Array
+    errors: Array
+
+
+def desk_for(machines: int) -> Desk:
+    return Desk(np.zeros((SENSES, MAX_TICKS), f32), np.zeros(padded(machines), f32), np.zeros(padded(machines), f32))
+
+
+@rule
+def add_noise(drives: Drives, drive: int, noise: f32, key: int, seen: Array) -> None:
+    for side in range(SENSES):
+        for tick in range(drives.ticks[drive]):
+            reading = drives.light[drive, side, tick] + jitter(key, SENSES * tick + side, noise * DARK)
+            seen[side, tick] = clamp(nearest_whole(reading), ZERO, DARK)
+
+
+@compiled
+def count_errors(layout: Shape, genes: Array, machines: int, drives: Drives, trials: Trials, desk: Desk) -> None:
+    """How many wrong turns each of the first `machines` columns of `genes` takes, into `desk.errors`."""
+    shape = Shape(layout.states, SENSES, layout.thresholds)  # with a constant, the loops over events unroll
+    for who in lanes(0, machines):
+        desk.errors[who] = ZERO
+    for trial in range(trials.number):
+        drive = (trials.first + trial) % len(drives.ticks)
+        add_noise(drives, drive, trials.noise, branch(trials.key, trial), desk.seen)
+        junction = drives.ticks[drive] - 1
+        for who in lanes(0, machines):
+            desk.states[who] = ZERO
+        for tick in range(junction):
+            for who in lanes(0, machines):
+                desk.states[who] = step(shape, genes, who, desk.states[who], desk.seen, tick)[0]
+        for who in lanes(0, machines):
+            _, left, right = step(shape, genes, who, desk.states[who], desk.seen, junction)
+            desk.errors[who] = desk.errors[who] + choose(choice(left, right) == drives.goals[drive], ZERO, ONE)
