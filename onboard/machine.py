@@ -78,5 +78,7 @@ def respond(shape: Shape, genes: Array, who: Value, state: Value, event: Value) 
 
 
 @rule
-def step(shape: Shape, genes: Array, who: Value, state: Value, readings: Array, at: Value) -> tuple[Value, Value, Value]:
+def step(
+    shape: Shape, genes: Array, who: Value, state: Value, readings: Array, at: Value
+) -> tuple[Value, Value, Value]:
     return respond(shape, genes, who, state, perceive(shape, genes, who, state, readings, at))

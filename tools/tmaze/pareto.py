@@ -1,4 +1,8 @@
-"""The paper's algorithm: tournaments of four, by dominance over errors and number of states."""
+"""The paper's algorithm: tournaments of four, by dominance over errors and number of states.
+
+The paper does not say how equal ranks are ordered. At random, the search often fails even with one lamp: nothing
+dominates a machine of one state, so these take over. Here the one with fewer errors goes first.
+"""
 
 from hal.rng import below, branch, uniform
 from hal.rules import Array, Value, rule
@@ -30,18 +34,20 @@ def breed(shape: Shape, rates: Breeding, population: Population, errors: Array, 
     """
     sizes, order, ranks = population.sizes, work[0], work[1]
     for who in range(len(sizes)):
-        ranks[who] = 0
-        for other in range(len(sizes)):
-            ranks[who] += dominates(errors[other], sizes[other], errors[who], sizes[who])
         order[who] = who
         swap = below(branch(key, 0), who, who + 1)
         order[who], order[swap] = order[swap], order[who]
     for first in range(0, len(sizes) - GROUP + 1, GROUP):
         group = order[first : first + GROUP]
-        for end in range(1, GROUP):  # a stable sort, so the shuffle breaks ties
+        for who in group:
+            ranks[who] = 0
+            for other in group:
+                ranks[who] += dominates(errors[other], sizes[other], errors[who], sizes[who])
+        for end in range(1, GROUP):  # equal ranks go by errors, and then by the shuffle
             for place in range(end, 0, -1):
-                if ranks[group[place]] < ranks[group[place - 1]]:
-                    group[place], group[place - 1] = group[place - 1], group[place]
+                a, b = group[place - 1], group[place]
+                if (ranks[b], errors[b]) < (ranks[a], errors[a]):
+                    group[place - 1], group[place] = b, a
         _replace_losers(shape, rates, population, group, branch(key, 1 + first))
 
 

@@ -42,7 +42,7 @@ class Fsm(Section):
 class Evolution(Section):
     algorithm: Literal["niches", "paper"] = "niches"
     """niches keeps a part of the population for each size of machine. paper is Kim's Pareto tournament."""
-    generations: int = Field(default=10_000, ge=1, le=MAX_GENERATIONS)
+    generations: int = Field(default=3000, ge=1, le=MAX_GENERATIONS)
     """How long to run."""
     population: int = Field(default=50, ge=4, le=2000)
     """Machines tried in each generation."""

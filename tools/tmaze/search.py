@@ -9,7 +9,7 @@ from onboard.machine_genes import is_next_state, randomise
 from sim.compiler import compiled
 from sim.tmaze.corridor import Drives, DrivingNoise, drive
 from sim.tmaze.maze import TASKS, task_named
-from sim.tmaze.trials import SENSES, Desk, Trials, count_errors, desk_for
+from sim.tmaze.trials import SENSES, Trials, count_errors, desk_for
 from tools.evolve.loop import State
 from tools.tmaze import niches, pareto
 from tools.tmaze.operators import Breeding, Population, copy, empty_population
