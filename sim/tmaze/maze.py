@@ -23,7 +23,7 @@ _ONE_LAMP, _TWO_LAMPS = [(0.34, 0.46)], [(0.22, 0.28), (0.52, 0.58)]
 _OFFSET = (f32(_SIDE + 0.01), f32(_SIDE + 0.04))
 
 _PAIRS = ((LEFT, LEFT), (LEFT, RIGHT), (RIGHT, LEFT), (RIGHT, RIGHT))
-TASKS = {
+TASKS: dict[str, dict[tuple[f32, ...], f32]] = {
     "single": {(side,): side for side in (LEFT, RIGHT)},
     "env1": {pair: pair[1] for pair in _PAIRS},
     "env2": {pair: pair[0] for pair in _PAIRS},

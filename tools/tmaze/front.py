@@ -52,7 +52,7 @@ def successes(scenario: Scenario, shape: Shape, genes: Array, noises: Sequence[f
             trials = Trials(first, min(batch, number - first), f32(noise), stream(scenario.seed, 1 + first, purpose))
             count_errors(shape, wide, machines, drives, trials, desk)
             errors[row] += desk.errors[:machines]
-    return (number - errors) / number
+    return np.asarray((number - errors) / number)
 
 
 def finalists(scenario: Scenario, state: State) -> list[Finalist]:

@@ -137,7 +137,7 @@ def compare(page: Page, arms: Sequence[Arm]) -> None:
     with page.figure("The best machine of each size on fresh trials: medians in their 95% intervals.") as figure:
         axes = figure.subplots()
         axes.set(xlabel="states", ylabel="success")
-        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.locator_params("x", integer=True)
         for arm in arms:
             success = success_by_size(arm)
             band(page, axes, arm.label, np.arange(1, success.shape[1] + 1), success)

@@ -197,8 +197,9 @@ def _robustness(page: Page, arms: list[Arm]) -> Iterator[Claim]:
         calm, rough = _large_enough(group[0], STATES[task]), _large_enough(group[-1], STATES[task])
         drops[task], gains[task] = _gain(calm[:, 0], calm[:, -1]), _gain(rough[:, -1], calm[:, -1])
         easing[task] = _gain(rough[:, 0], rough[:, -1])
-        lost = _tested(group[0])[:, :, 0] - _tested(group[0])[:, :, -1]
-        brittleness[task] = _gain(lost[:, -1], lost[:, : STATES["single"]][:, -1])
+        if task != "env2":  # of which the paper does not say it
+            lost = _tested(group[0])[:, :, 0] - _tested(group[0])[:, :, -1]
+            brittleness[task] = _gain(lost[:, -1], lost[:, :2][:, -1])
     for claim, measure, values, least in (
         ("Machines evolved without noise do worse in noise", f"loss at {_HIGHEST:.0%}", drops, 0),
         ("Evolving in high noise gives robust machines", f"gain at {_HIGHEST:.0%}", gains, 0),
