@@ -1,12 +1,14 @@
 """The interface between a controller and any robot, simulated or real."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from hal.bodies import Body
+from hal.errors import UserError
 from hal.rules import Array, f32
 
 SENSES = ("proximity", "pucks", "light", "encoders", "odometry", "floor", "battery")
@@ -46,6 +48,33 @@ class Command(NamedTuple):
     """`LED_RING`, `LED_BODY` or their sum."""
 
 
+class Calibration(NamedTuple):
+    """How one physical robot differs from its body table."""
+
+    baseline: Sequence[float]
+    """What each proximity sensor reads with nothing in range."""
+    threshold: Sequence[float]
+    """At or below this raw reading, there is nothing there."""
+    wheel_scale: float
+    """True distance over counted distance."""
+    axle: float
+
+
+class Health(NamedTuple):
+    """The state of the link to a physical robot."""
+
+    rate_hz: float
+    """Commands a second, over the last few."""
+    silent_s: float
+    """Seconds since the robot last answered a request."""
+    errors: int
+    """Missing or odd replies since connecting. Each was followed by a stop and a resynchronisation."""
+    reconnects: int
+    last_error: str
+    interventions: int
+    """Times that the wheels were stopped because the controller was late."""
+
+
 class Robot(ABC):
     """A connected robot. Leaving its `with` block stops it."""
 
@@ -53,6 +82,27 @@ class Robot(ABC):
     body: Body
     offers: Set[str]
     """Which of `SENSES` it has."""
+    firmware = "simulated"
+    """The version that it reports."""
+
+    @property
+    def health(self) -> Health | None:
+        """None for a robot with no link."""
+        return None
+
+    def adopt(self, name: str, calibration: Calibration | None) -> None:  # noqa: B027
+        """Take a fleet's name for this robot, and its calibration, before the first reading.
+
+        A simulated robot is exactly its body table, and has no use for either.
+        """
+
+    def require(self, needs: Set[str]) -> None:
+        """Refuse a controller that needs a sense which this robot lacks."""
+        if lacking := needs - self.offers:
+            raise UserError(
+                f"{self.uri} cannot sense {' or '.join(sorted(lacking))}: use a controller that needs no more than "
+                f"{', '.join(sorted(self.offers))}."
+            )
 
     @abstractmethod
     def read(self, needs: Set[str]) -> Senses:
@@ -61,6 +111,10 @@ class Robot(ABC):
     @abstractmethod
     def drive(self, command: Command) -> Command:
         """Set the wheels and LEDs, and return the command as it was applied after `hal.wheels.limit`."""
+
+    def wait(self, seconds: float) -> None:
+        """Let the clock run with the last command in force. A physical robot stops if its caller merely sleeps."""
+        time.sleep(max(seconds, 0))
 
     def stop(self) -> None:
         self.drive(Command())

@@ -1,0 +1,7 @@
+"""The wire protocols of physical robots. Codecs do no I/O; a driver joins one to a port."""
+
+DRIVERS = {
+    "epuck": "hal.drivers.epuck:Epuck",
+    "epuck+tcp": "hal.drivers.epuck_wifi:EpuckWifi",
+    "khepera": "hal.drivers.khepera:Khepera",
+}

@@ -1,0 +1,142 @@
+"""The e-puck's serial protocol (BTcom and advanced sercom) and the e-puck2's Wi-Fi packets.
+
+A binary command is 256 minus its letter's code, and a batch of them ends with a zero. Replies have no header or
+checksum, so every batch that is answered ends by reading the speeds back: that shows both that the last speeds
+arrived and that the reply is in step.
+"""
+
+import re
+import struct
+from collections.abc import Set
+from functools import lru_cache
+from typing import NamedTuple
+
+from hal.drivers.wire import Exchange, LinkError, in_range, sized
+from hal.readings import COUNTED, Reading
+from hal.robot import LED_BODY, LED_RING
+
+SET_SPEEDS, SPEEDS, COUNTERS, PROXIMITY, LIGHT, FLOOR, BATTERY, SET_LED = (256 - letter for letter in b"DEQNOMbL")
+ACTUATORS = 0xF7
+BODY_LED, WHOLE_RING = 8, 10
+ACTUATOR_BLOCK = struct.Struct("<B2hB12BB")
+FULL_SCALE = 4095
+
+RESYNCHRONISE = bytes(24) + b"\rS\r"
+"""The zeros finish any arguments and close the batch, the return closes any line, and S stops the wheels."""
+RESYNCHRONISED = b"s\r\n"
+VERSION = b"V\r"
+END_AVOIDANCE = bytes([ACTUATORS]) + bytes(ACTUATOR_BLOCK.size + 1)
+"""Only this ends an e-puck2's own obstacle avoidance. All zeros, so firmware that lacks it takes no harm."""
+BANNER = re.compile(rb"WELCOME|SerCom|education|Selector pos")
+
+
+class Firmware(NamedTuple):
+    model: str
+    battery: bool
+
+
+FIRMWARES = {
+    "Version 2.0.0 January 2008": Firmware("epuck1", battery=False),
+    "Version 1.1.4 December 2006": Firmware("epuck1", battery=False),
+    "Version 1.5.3 November 2016 (Webots)": Firmware("epuck1", battery=False),
+    "Version 1.2.2 August 2008 GCtronic": Firmware("epuck1", battery=True),
+    "Version 2.0 January 2018 GCtronic": Firmware("epuck2", battery=True),
+}
+BATTERY_SPAN = {"epuck1": (2070, 2560), "epuck2": (2785, 3441)}
+"""Raw readings at 3.4 V and 4.2 V."""
+
+
+def version(reply: bytes) -> str:
+    if found := re.fullmatch(rb"v,([ -~]+)\r\n(HW version: [0-9A-Fa-f]+\r\n)?", reply):
+        return found[1].decode()
+    raise LinkError("the reply to V was not a version")
+
+
+def charge(model: str, raw: int) -> float:
+    if model == "epuck1" and raw <= 1:  # before hardware 1.3, there is only "good" or "low"
+        return float(raw)
+    empty, full = BATTERY_SPAN[model]
+    return min(max((raw - empty) / (full - empty), 0.0), 1.0)
+
+
+def set_speeds(left: int, right: int) -> bytes:
+    return struct.pack("<B2hx", SET_SPEEDS, left, right)
+
+
+def set_leds(leds: int) -> bytes:
+    return bytes([SET_LED, WHOLE_RING, bool(leds & LED_RING), SET_LED, BODY_LED, bool(leds & LED_BODY), 0])
+
+
+def _floor_values(reply: bytes) -> tuple[int, ...]:
+    values = reply[: reply.rindex(b"c,")]
+    return struct.unpack(f"<{len(values) // 2}H", values)
+
+
+MEASURE_FLOOR = Exchange(bytes([FLOOR, 0]) + b"C\r", re.compile(rb"(?s)(..){3,5}?c,\d+\r\n"), _floor_values)
+"""A firmware sends 3, 4 or 5 floor values, and only a text reply after them shows how many."""
+
+
+def has_floor(values: tuple[int, ...]) -> bool:
+    """Without the ground module, the three readings are all zeros or all ones."""
+    return 0 < max(values[:3]) <= FULL_SCALE
+
+
+@lru_cache(maxsize=64)
+def _batch(needs: frozenset[str], floor_values: int) -> tuple[bytes, struct.Struct, dict[str, slice]]:
+    parts = {
+        "proximity": ("proximity" in needs, PROXIMITY, 8, "H"),
+        "light": ("light" in needs, LIGHT, 8, "H"),
+        "counts": (bool(needs & COUNTED), COUNTERS, 2, "h"),
+        "floor": ("floor" in needs, FLOOR, floor_values, "H"),
+        "battery": ("battery" in needs, BATTERY, 1, "H"),
+    }
+    commands, layout, places = [], "", {}
+    for name, (wanted, command, count, kind) in parts.items():
+        if wanted:
+            commands.append(command)
+            places[name] = slice(len(layout), len(layout) + (3 if name == "floor" else count))
+            layout += kind * count
+    return bytes([*commands, SPEEDS, 0]), struct.Struct(f"<{layout}hh"), places
+
+
+def sense(model: str, needs: Set[str], floor_values: int, speeds: tuple[int, int]) -> Exchange[Reading]:
+    """One batch for all the senses needed, from a robot that was last given `speeds`."""
+    request, layout, places = _batch(frozenset(needs), floor_values)
+
+    def decode(reply: bytes) -> Reading:
+        values = layout.unpack(reply)
+        if values[-2:] != speeds:
+            raise LinkError("the speeds read back were not those sent")
+        return _reading(model, {name: values[place] for name, place in places.items()})
+
+    return Exchange(request, sized(layout.size), decode)
+
+
+def _reading(model: str, parts: dict[str, tuple[int, ...]]) -> Reading:
+    for name, values in parts.items():
+        if name != "counts":
+            in_range(values, 0, FULL_SCALE)
+    battery = parts.pop("battery", None)
+    return Reading(**parts, battery=charge(model, battery[0]) if battery else None)
+
+
+WIFI_PORT = 1000
+WIFI_COMMAND, WIFI_SENSORS = 0x80, 0x02
+_WIFI_PACKET = struct.Struct("<B37x8H8H10x2hH5x3H6xBB")
+
+
+def wifi_command(left: int, right: int, leds: int) -> bytes:
+    lit = (0x0F if leds & LED_RING else 0) | (0x10 if leds & LED_BODY else 0)
+    return bytes([WIFI_COMMAND, WIFI_SENSORS]) + ACTUATOR_BLOCK.pack(0, left, right, lit, *bytes(13))
+
+
+def wifi_packets(received: bytes) -> tuple[list[Reading], bytes]:
+    """The whole sensor packets at the start of a stream, and the bytes after them."""
+    whole = len(received) - len(received) % _WIFI_PACKET.size
+    readings = []
+    for kind, *values, button, end in _WIFI_PACKET.iter_unpack(received[:whole]):
+        if kind != WIFI_SENSORS or button > 1 or end:
+            raise LinkError("the stream is out of step")
+        spans = {"proximity": (0, 8), "light": (8, 16), "counts": (16, 18), "battery": (18, 19), "floor": (19, 22)}
+        readings.append(_reading("epuck2", {name: tuple(values[a:b]) for name, (a, b) in spans.items()}))
+    return readings, received[whole:]

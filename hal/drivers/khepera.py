@@ -1,0 +1,128 @@
+"""A Khepera I, II, III or IV on a serial port. Nothing but B is sent until the model is known."""
+
+from collections.abc import Set
+
+from hal.bodies import BODIES
+from hal.drivers import khepera_codec as codec
+from hal.drivers.driver import QUIET_S, Driver, Identity
+from hal.drivers.port import Port, SerialPort
+from hal.drivers.wire import LinkError
+from hal.errors import UserError
+from hal.readings import COUNTED, Reading, built_in_senses
+
+_LATER_MODELS = ("khepera3", "khepera4")
+_BRAKING_S = 0.5
+_AT_REST = 0.002  # m/s: measured speeds are noisy
+_REGULATED = 2000  # the slowest that a III holds
+_STALL_CHECK_S = 1.0
+
+
+class Khepera(Driver):
+    OPTIONS = ("baud", "model")
+    COUNTER_BITS = 32
+    BANNER = codec.BANNER
+
+    _model: str | None = None
+    """As the robot has said."""
+    _identified = False
+    _driven_since: float | None = None
+
+    def _new_port(self) -> Port:
+        later = self.uri.choice("model", codec.DIALECTS) in _LATER_MODELS
+        baud = self.uri.whole("baud", 115200 if later else 9600, 1200, 4_000_000)
+        return SerialPort(self.uri.place, baud, stop_bits=1 if later else 2)  # a second stop bit suits any model
+
+    @property
+    def fragile(self) -> bool:
+        model = self._model or self.uri.choice("model", codec.DIALECTS)
+        return model == "khepera4" if model else "rfcomm" in self.uri.place
+
+    def handshake(self) -> None:
+        self.port.write(codec.END_LINE)
+        self._until_quiet(QUIET_S)
+        if not self._identified:
+            self._identify()
+        self.halt()
+        if self._model == "khepera3":
+            self._ask(codec.RESET_MOTORS)
+        self._refuse_another_model()
+
+    def _identify(self) -> None:
+        body, version = self._ask(codec.VERSION)
+        if self._ask(codec.VERSION) != (body, version):  # one garbled byte could make a III of a IV
+            raise LinkError("the robot gave two different versions")
+        if body.name == "khepera2" and self.uri.choice("model", codec.DIALECTS) == "khepera1":
+            body = BODIES["khepera1"]
+        self._model, self._dialect = body.name, codec.DIALECTS[body.name]
+        self._ask(codec.infrared(self._dialect, "N"))  # a Koala gives the same version, but has more sensors
+        self.identity = Identity(body, version, built_in_senses(body))
+        self._identified = True
+
+    def _refuse_another_model(self) -> None:
+        if self.uri.choice("model", codec.DIALECTS) not in (None, self._model):
+            raise UserError(f"The robot at {self.uri.text} is a {self._model}: correct or remove the model option.")
+
+    def sense(self, needs: Set[str]) -> Reading:
+        dialect, ring = self._dialect, self._dialect.ring
+        near = self._ask(codec.infrared(dialect, "N")) if "proximity" in needs or "floor" in needs else ()
+        return Reading(
+            near[:ring] if "proximity" in needs else (),
+            self._ask(codec.infrared(dialect, "O"))[:ring] if "light" in needs else (),
+            self._ask(codec.counters(dialect)) if needs & COUNTED else (),
+            near[ring:] if "floor" in needs else (),
+            self._ask(codec.CHARGE) if "battery" in needs else None,
+        )
+
+    def turn(self, left: int, right: int) -> None:
+        if self._model == "khepera3":
+            self._revive_motors(left, right)
+        self._ask(codec.set_speeds(self._dialect, left, right))
+
+    def _revive_motors(self, *speeds: int) -> None:
+        """A III shuts off a wheel that was blocked, and goes on acknowledging speeds."""
+        now = self.port.now()
+        driven = [abs(speed) >= _REGULATED for speed in speeds]
+        if self._driven_since is None or not any(driven):
+            self._driven_since = now if any(driven) else None
+        elif now - self._driven_since > _STALL_CHECK_S:
+            self._driven_since = now
+            if any(wanted and not speed for wanted, speed in zip(driven, self._ask(codec.SPEEDS), strict=True)):
+                self._ask(codec.RESET_MOTORS)
+
+    def show(self, leds: int) -> None:
+        for exchange in codec.set_leds(self.identity.body.name, leds):
+            self._ask(exchange)
+
+    def halt(self) -> None:
+        self._driven_since = None
+        if self._brake():
+            return
+        if self._model in _LATER_MODELS:  # one that drives by itself acknowledges a stop and carries on
+            self._ask(codec.END_DEMO)
+        if not self._brake():
+            raise LinkError("the wheels kept turning after a stop")
+
+    def _brake(self) -> bool:
+        stop = codec.set_speeds(self._dialect, 0, 0)
+        self._ask(stop)  # this one may merge with half a request, and be acknowledged without stopping
+        deadline = self.port.now() + _BRAKING_S
+        while True:
+            self._ask(stop)
+            fastest = max(map(abs, self._ask(codec.SPEEDS))) * self.identity.body.speed_step
+            if not fastest or self.port.now() > deadline:
+                return fastest < _AT_REST
+            self.port.pause(0.02)
+
+    def check(self) -> None:
+        self._expect_silence()
+
+    def advice(self) -> str:
+        heard = self.port.heard
+        if b"login:" in heard or b"Password:" in heard or b"B\r\n" in heard or b"B\n" in heard:
+            return "That is a login prompt or an echo, so kh4server (or kh3server) is not running on the robot"
+        if b"b\r\n" in heard:
+            return "It answers like an e-puck, so try epuck:// instead"
+        return (
+            "For a Khepera I or II, match ?baud= to its running mode and use a straight cable; for a III or IV, "
+            "add ?model=khepera3 or ?model=khepera4, and check that kh3server or kh4server is running"
+        )

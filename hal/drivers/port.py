@@ -1,0 +1,141 @@
+"""Byte streams to robots. Nothing here waits without a deadline."""
+
+import errno
+import os
+import select
+import socket
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
+
+import serial
+
+from hal.drivers.wire import PortError
+
+_WRITE_S = 0.3
+_CONNECT_S = 2.0
+_SLICE_S = 0.01  # set once: changing an open port's timeout reconfigures it, which can corrupt bytes on Windows
+_KEPT_BYTES = 4096
+
+_REMEDIES = {
+    errno.ENOENT: "`swarmloop probe` lists the ports, and a Bluetooth one needs `rfcomm bind` first",
+    errno.EACCES: "join the group that owns it, usually dialout, and log in again",
+    errno.EAGAIN: "another program has it open, so close that first",
+    errno.EBUSY: "another program, perhaps ModemManager, has it open",
+}
+
+
+class Port(ABC):
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.is_open = False
+        self.heard = bytearray()
+        """The latest bytes received, for error messages and for noticing a reboot."""
+
+    def now(self) -> float:
+        """The clock that deadlines are on."""
+        return time.monotonic()
+
+    def pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def open(self) -> None:
+        try:
+            self._open()
+        except (OSError, ValueError) as error:
+            remedy = _REMEDIES.get(getattr(error, "errno", 0), "check the address, and that the robot is on")
+            raise PortError(f"{self.name} cannot be opened ({_reason(error)}): {remedy}") from None
+        self.is_open = True
+
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            with suppress(OSError):
+                self._close()
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._write(data)
+        except OSError as error:
+            raise self._lost(error) from None
+
+    def read(self, deadline: float = 0) -> bytes:
+        """What has arrived, waiting until `deadline` if that is nothing yet."""
+        try:
+            data = self._read(deadline)
+        except OSError as error:
+            raise self._lost(error) from None
+        self.heard += data
+        del self.heard[:-_KEPT_BYTES]
+        return data
+
+    def _lost(self, error: OSError) -> PortError:
+        return PortError(f"{self.name} was lost ({_reason(error)})")
+
+    @abstractmethod
+    def _open(self) -> None: ...
+
+    @abstractmethod
+    def _close(self) -> None: ...
+
+    @abstractmethod
+    def _write(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _read(self, deadline: float) -> bytes: ...
+
+
+def _reason(error: Exception) -> str:
+    number = getattr(error, "errno", None)
+    return os.strerror(number) if number and number > 0 else str(error)
+
+
+class SerialPort(Port):
+    def __init__(self, name: str, baud: int, stop_bits: int = 1) -> None:
+        super().__init__(name)
+        self._serial = serial.Serial(
+            baudrate=baud, stopbits=stop_bits, timeout=_SLICE_S, write_timeout=_WRITE_S, exclusive=True
+        )
+        self._serial.port = name
+
+    def _open(self) -> None:
+        self._serial.open()
+        with suppress(AttributeError, NotImplementedError, ValueError):  # only some USB adapters on Linux have it
+            self._serial.set_low_latency_mode(True)
+
+    def _close(self) -> None:
+        self._serial.close()
+
+    def _write(self, data: bytes) -> None:
+        self._serial.write(data)
+
+    def _read(self, deadline: float) -> bytes:
+        first = b""
+        while not first and self.now() < deadline:
+            first = self._serial.read(1)
+        waiting = self._serial.in_waiting
+        return first + self._serial.read(waiting) if waiting else first
+
+
+class TcpPort(Port):
+    def __init__(self, host: str, number: int) -> None:
+        super().__init__(f"{host}:{number}")
+        self._address = host, number
+
+    def _open(self) -> None:
+        self._socket = socket.create_connection(self._address, _CONNECT_S)
+        self._socket.settimeout(_WRITE_S)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+
+    def _close(self) -> None:
+        self._socket.close()
+
+    def _write(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def _read(self, deadline: float) -> bytes:
+        if not select.select([self._socket], [], [], max(deadline - self.now(), 0))[0]:
+            return b""
+        if data := self._socket.recv(2**20):
+            return data
+        raise OSError("the other end closed the connection")

@@ -1,0 +1,196 @@
+"""The layer beneath every controller of a physical robot. No firmware stops its wheels when the host goes quiet.
+
+- Commands are finite, capped and on the wire's grid.
+- A command that rests on stale senses, or that a fault has held up, becomes a stop.
+- After any fault, the first thing sent is the resynchronisation, which ends with the wheels stopped.
+- A stop is confirmed by the robot, or raises `StopError`.
+
+`hal.link` runs this in a process of its own, so that it outlives a controller that hangs or is killed.
+"""
+
+import math
+from collections.abc import Callable, Sequence, Set
+from typing import TypeVar
+
+import numpy as np
+
+from hal.drivers.driver import Driver
+from hal.drivers.lockstep import Lockstep
+from hal.drivers.wire import LinkError, PortError, StopError, signed
+from hal.readings import COUNTED, Reading
+from hal.robot import LED_BODY, LED_RING, Command
+from hal.rules import f32
+from hal.wheels import limit, wheel_limits
+
+LEASE_S = 0.35
+"""How long a command stays in force after its controller was last heard from."""
+STALE_S = 0.5
+PATIENCE_S = 4.0
+"""How long a request is retried. A Bluetooth port can take seconds to carry data after it opens."""
+_RECOUNT_S = 10.0  # an e-puck's counters are ambiguous after 29 s
+
+_Result = TypeVar("_Result")
+
+
+class Guard:
+    def __init__(self, driver: Driver, max_speed: float | None = None, lockstep: Lockstep | None = None) -> None:
+        """Connect, and stop the wheels."""
+        self.driver, self.port = driver, driver.port
+        self.errors, self.reconnects, self.last_error = 0, 0, ""
+        self.interventions = 0
+        self.driving = False
+        """Whether a command has gone out since the last confirmed stop."""
+        self.leds = 0
+        self._applied = Command()
+        self._lockstep = lockstep
+        self._shown: int | None = None
+        self._in_step = self._must_reopen = False
+        self._sensed_at = math.inf  # a controller that never senses has nothing to go stale
+        self._skipped_s = 0.0
+        self._counters: Sequence[float] = ()
+        self._counts, self._counted_at, self._counters_in_doubt = [0, 0], 0.0, False
+
+        if not self.port.is_open:
+            try:
+                self.port.open()
+            except PortError as error:
+                raise PortError(f"{error}.") from None
+        self._persist("handshake", lambda: None)
+        self.body = driver.identity.body
+        self._limits = wheel_limits(self.body, max_speed)
+        self._persist("first reading", lambda: self._sense(COUNTED))
+        self.errors, self.reconnects, self.last_error = 0, 0, ""
+
+    def read(self, needs: Set[str]) -> Reading:
+        """Fresh readings, with counts since connecting."""
+        self._sensed_at = -math.inf
+        reading = self._persist("reading", lambda: self._sense(needs))
+        self._sensed_at = self.port.now()
+        return reading
+
+    def drive(self, command: Command) -> Command:
+        """Returns the command as it was applied."""
+        with np.errstate(over="ignore"):
+            left, right = limit(self._limits, f32(command.left), f32(command.right))
+        self.leds = command.leds & (LED_RING | LED_BODY)
+        expiry = min(self.port.now() + LEASE_S, self._sensed_at + STALE_S)
+
+        def attempt() -> Command:
+            fresh = self._lockstep or self.port.now() < expiry
+            applied = Command(float(left), float(right), self.leds) if fresh else Command(leds=self.leds)
+            self.driving = True
+            step = self.body.speed_step
+            self.driver.turn(round(applied.left / step), round(applied.right / step))
+            self._show()
+            if self._lockstep:
+                self.driver.check()
+            return applied
+
+        self._applied = applied = self._persist("driving", attempt)
+        self.interventions += applied[:2] != (left, right)
+        if self._lockstep:
+            self._lockstep.step()
+            self._skipped_s += self._lockstep.tick_s
+            self.check()
+        return applied
+
+    def check(self) -> None:
+        """Tend a link that has nothing to carry."""
+        self._persist("check", self.driver.check)
+        if self._recount_is_due():
+            self._persist("reading", lambda: self._sense(COUNTED))
+
+    def lapse(self) -> None:
+        """The controller has been silent for a whole lease."""
+        if not self.driving:
+            return self.check()
+        self.interventions += any(self._applied[:2]) and not self._lockstep
+        self._applied = Command()
+        self.stop()
+
+    def stop(self) -> None:
+        def attempt() -> None:
+            self.driver.halt()
+            self.driving = False
+            self._show()
+
+        try:
+            self._persist("stop", attempt)
+        except LinkError as error:
+            if not self.driving:
+                raise
+            raise StopError(
+                f"STOP NOT CONFIRMED: the robot may still be moving, so pick it up or switch it off. {error}"
+            ) from None
+
+    def _show(self) -> None:
+        if self.leds != self._shown:
+            self.driver.show(self.leds)
+            self._shown = self.leds
+
+    def _robot_time(self) -> float:
+        return self.port.now() + self._skipped_s
+
+    def _recount_is_due(self) -> bool:
+        return self.driver.COUNTER_BITS < 32 and self._robot_time() - self._counted_at > _RECOUNT_S
+
+    def _sense(self, needs: Set[str]) -> Reading:
+        asked_at = self._robot_time()
+        reading = self.driver.sense(needs | COUNTED if self._recount_is_due() else needs)
+        if not reading.counts:
+            return reading
+        self._count(reading.counts)
+        self._counted_at = asked_at
+        return reading._replace(counts=tuple(self._counts) if needs & COUNTED else ())
+
+    def _count(self, counters: Sequence[float]) -> None:
+        """Unwrap the counters. A leap that no wheel could make is a garbled reply, or, if it stays, a reset."""
+        if self._counters:
+            bits = self.driver.COUNTER_BITS
+            turned = [signed(int(new - old), bits) for new, old in zip(counters, self._counters, strict=True)]
+            furthest = 2 * self.body.wheel_cap * (self._robot_time() - self._counted_at + 0.1) / self.body.pulse
+            if max(map(abs, turned)) <= furthest:
+                self._counts = [count + more for count, more in zip(self._counts, turned, strict=True)]
+            elif not self._counters_in_doubt:
+                self._counters_in_doubt = True
+                raise LinkError("the wheel counters leapt")
+        self._counters, self._counters_in_doubt = counters, False
+
+    def _persist(self, stage: str, action: Callable[[], _Result]) -> _Result:
+        """`action`, tried again after a resynchronisation for as long as patience lasts."""
+        give_up = self.port.now() + PATIENCE_S
+        while True:
+            in_step, self._in_step = self._in_step, False  # stays false if a signal cuts a request short
+            try:
+                if not in_step:
+                    self._recover()
+                result = action()
+            except LinkError as error:
+                self.errors += 1
+                self.last_error = str(error)
+                self._must_reopen = isinstance(error, PortError) or self.driver.REOPENS
+                if self.port.now() > give_up:
+                    raise type(error)(self._account(stage)) from None
+                self.port.pause(0.1 if isinstance(error, PortError) else 0)
+            else:
+                self._in_step = True
+                self.port.heard.clear()
+                return result
+
+    def _recover(self) -> None:
+        if self._must_reopen and not self.driver.fragile:
+            self.port.close()
+            self.port.open()
+            self.reconnects += 1
+            self._must_reopen = False
+        self._shown = None
+        self.driver.handshake()
+        self.driving = False
+        if self.driver.BANNER and self.driver.BANNER.search(self.port.heard):
+            self._counters = ()
+
+    def _account(self, stage: str) -> str:
+        heard = bytes(self.port.heard[-60:])
+        seen = f"the last bytes seen were {heard!r}" if heard else "no bytes were seen"
+        advice = self.driver.advice() if stage == "handshake" else "Check the robot's battery, cable or range"
+        return f"The {stage} failed at {self.driver.uri.text}: {self.last_error}, and {seen}. {advice}."
