@@ -3,7 +3,7 @@
 import pkgutil
 from abc import abstractmethod
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -14,6 +14,7 @@ from tools.files import write_json
 from tools.typed import Section, read_json, validate
 
 KINDS = {
+    "avoider": "tools.robots.avoider:SavedAvoider",
     "swarm": "tools.swarm.saved:SavedGenome",
     "tmaze": "tools.tmaze.saved:SavedMachine",
 }
@@ -42,7 +43,10 @@ class SavedController(Section):
 
 
 def load_controller(path: Path) -> SavedController:
-    table = read_json(path)
+    return parse_controller(read_json(path), path)
+
+
+def parse_controller(table: Any, path: Path) -> SavedController:
     kind = str(table.get("kind", "")).strip().lower() if isinstance(table, dict) else ""
     if kind not in KINDS:
         raise UserError(

@@ -1,0 +1,18 @@
+"""The built-in obstacle avoider as a saved controller."""
+
+from hal.bodies import Body
+from hal.uri import TICK_S
+from onboard.avoider import Avoider
+from onboard.loop import Controller
+from tools.controller_file import SavedController
+
+ANY_BODY = "any"
+
+
+class SavedAvoider(SavedController):
+    def build(self, body: Body) -> Controller:
+        return Avoider(body)
+
+
+def built_in() -> SavedAvoider:
+    return SavedAvoider(kind="avoider", body=ANY_BODY, tick_s=TICK_S, senses=sorted(Avoider.needs))

@@ -1,0 +1,173 @@
+"""Fleet files, which name a lab's robots, and opening the robots in one.
+
+Robots report no serial number, so a calibration belongs to a name: `red` in `lab.toml` has `lab.calibration/red.json`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, NamedTuple, Self, TypeVar
+
+import tomli_w
+from pydantic import Field, model_validator
+
+from hal.drivers import DRIVERS
+from hal.errors import UserError, suggest
+from hal.robot import Robot
+from hal.uri import TICK_S, connect, parse
+from tools.files import write_text
+from tools.robots.calibration_file import load_calibration
+from tools.typed import KeyProblem, Section, read_toml, validate
+
+DEFAULT_FLEET = Path("fleet.toml")
+MAX_ROBOTS = 1000
+_Result = TypeVar("_Result")
+
+
+class _Entry(Section):
+    name: str = Field(pattern=r"^\w[\w .-]*$", max_length=60)
+    uri: str = Field(pattern=r"^\s*[\w+.-]+://")
+    start: list[float] | None = Field(default=None, min_length=3, max_length=3)
+    tracker: int | str | None = None
+
+
+class _Fleet(Section):
+    format: Literal[1] = 1
+    robot: list[_Entry] = Field(min_length=1, max_length=MAX_ROBOTS)
+
+    @model_validator(mode="after")
+    def _nothing_twice(self) -> Self:
+        seen = set()
+        for index, entry in enumerate(self.robot):
+            uri = parse(entry.uri)
+            port = uri.place if uri.scheme in DRIVERS else None
+            tracker = None if entry.tracker is None else str(entry.tracker)
+            for key, value in {"name": _folded(entry.name), "uri": port, "tracker": tracker}.items():
+                if value is not None and (key, value) in seen:
+                    raise KeyProblem(f"robot[{index}].{key}", "is the same as an earlier robot's: give each its own")
+                seen.add((key, value))
+        return self
+
+
+def _folded(name: str) -> str:
+    return name.strip().lower()
+
+
+class Member(NamedTuple):
+    """A robot to open: an entry of a fleet file, or just `Member(uri)`."""
+
+    uri: str
+    name: str | None = None
+    start: tuple[float, ...] | None = None
+    """x and y in metres and heading in radians, in the arena's frame."""
+    tracker: str | None = None
+    """Its id in the lab's tracker."""
+    fleet: Path | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.uri
+
+    @property
+    def calibration(self) -> Path | None:
+        """Where its calibration is kept, or would be."""
+        if not (self.fleet and self.name):
+            return None
+        return self.fleet.with_suffix(".calibration") / f"{_folded(self.name)}.json"
+
+    @property
+    def calibrated(self) -> bool:
+        return bool(self.calibration and self.calibration.exists())
+
+
+def load_fleet(path: Path) -> list[Member]:
+    return [
+        Member(
+            entry.uri.strip(),
+            entry.name.strip(),
+            tuple(entry.start) if entry.start else None,
+            None if entry.tracker is None else str(entry.tracker),
+            path,
+        )
+        for entry in validate(_Fleet, read_toml(path), path).robot
+    ]
+
+
+def find(target: str, fleet: Path | None) -> Member:
+    """The robot with this name or URI in `fleet`, or else in ./fleet.toml. A URI need not be in either."""
+    path = fleet or DEFAULT_FLEET
+    members = load_fleet(path) if fleet or path.exists() else []
+    if "://" in target or not members:
+        uri = parse(target)
+        for member in members:
+            listed = parse(member.uri)
+            if (listed.scheme, listed.place) == (uri.scheme, uri.place):
+                return member._replace(uri=uri.text if uri.options else listed.text)
+        return Member(uri.text)
+    for member in members:
+        if _folded(member.label) == _folded(target):
+            return member
+    raise UserError(f"{path} has no robot called {target!r}: {suggest(target, (member.label for member in members))}")
+
+
+def enlist(path: Path, name: str, uri: str) -> Member:
+    """Add a robot to the end of a fleet file, or start one. Comments in it are kept."""
+    entry = {"name": name, "uri": uri}
+    table = read_toml(path) if path.exists() else {}
+    validate(_Fleet, table | {"robot": [*table.get("robot", []), entry]}, path)
+    text = path.read_text("utf-8-sig") if path.exists() else "format = 1\n"
+    write_text(path, f"{text.rstrip()}\n\n[[robot]]\n{tomli_w.dumps(entry)}")
+    return Member(uri, name, fleet=path)
+
+
+def open_robot(
+    member: Member, tick_s: float = TICK_S, max_speed: float | None = None, needs: Set[str] = frozenset()
+) -> Robot:
+    """The robot with its name and calibration, refused before it moves if it lacks a sense."""
+    robot = connect(member.uri, tick_s, max_speed)
+    try:
+        robot.require(needs)
+        if member.name and member.calibration:
+            robot.adopt(member.name, load_calibration(member.calibration, robot.body) if member.calibrated else None)
+    except BaseException:
+        robot.close()
+        raise
+    return robot
+
+
+def for_each(members: Sequence[Member], action: Callable[[int], _Result]) -> tuple[dict[int, _Result], list[str]]:
+    """`action` on every index at once, so that a dead link delays nobody. Returns the results and the failures."""
+    with ThreadPoolExecutor(max(len(members), 1)) as pool:
+        futures = [pool.submit(action, index) for index in range(len(members))]
+    results, failures = {}, []
+    for index, future in enumerate(futures):
+        try:
+            results[index] = future.result()
+        except UserError as error:
+            label = members[index].label
+            failures.append(str(error) if str(error).startswith(label) else f"{label}: {error}")
+    return results, failures
+
+
+def report(failures: list[str], members: Sequence[Member], what: str) -> None:
+    if failures:
+        raise UserError("\n  ".join([f"{len(failures)} of {len(members)} robots {what}:", *failures]))
+
+
+@contextmanager
+def open_fleet(
+    members: Sequence[Member], tick_s: float = TICK_S, max_speed: float | None = None, needs: Set[str] = frozenset()
+) -> Iterator[list[Robot]]:
+    """All the robots, in order, or none, with an error that names each one that failed."""
+    robots: dict[int, Robot] = {}
+
+    def open_one(index: int) -> None:
+        robots[index] = open_robot(members[index], tick_s, max_speed, needs)
+
+    try:
+        report(for_each(members, open_one)[1], members, "could not be opened")
+        yield [robots[index] for index in range(len(members))]
+    finally:
+        failures = for_each(members, lambda index: robots[index].close() if index in robots else None)[1]
+        report(failures, members, "did not close cleanly")

@@ -1,0 +1,40 @@
+"""What the commands for robots share."""
+
+import math
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+fleet_option = click.option(
+    "--fleet",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The fleet file in which to look a robot up by name or URI. [default: fleet.toml, if there is one]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+URI_HELP = """\b
+A robot is a name in the fleet file, or a URI:
+  epuck:///dev/rfcomm0    epuck://COM5    epuck+tcp://192.168.1.20
+  khepera:///dev/ttyUSB0?baud=38400       sim://epuck2"""
+
+
+class Finite(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number: float = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+POSITIVE = Finite(min=0, min_open=True)
+
+
+def unwind_on_signals() -> None:
+    """Leave through every `with` block, so that the stop is confirmed and files are finished before the exit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))

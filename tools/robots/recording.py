@@ -1,0 +1,151 @@
+"""Recordings of a controller on a robot, as MCAP files of JSON messages.
+
+Each step is flushed as it happens, with no chunks or compression, so a file that was cut off reads up to the cut.
+"""
+
+import json
+import math
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from mcap.exceptions import EndOfFile, McapError
+from mcap.records import Channel, Footer, Message, Metadata
+from mcap.stream_reader import StreamReader
+from mcap.writer import Writer
+
+from hal.bodies import Body, body_named
+from hal.errors import UserError
+from hal.robot import Command, Robot, Senses
+from hal.rules import f32
+from tools.controller_file import SavedController, parse_controller
+from tools.robots.fleet import Member
+from tools.typed import MAX_FILE_BYTES
+
+_FORMAT = "1"
+_TOPIC = "/step"
+_NUMBERS = {"type": "array", "items": {"type": "number"}}
+_COMMAND = {"type": "object", "properties": {field: {"type": "number"} for field in Command._fields}}
+_SENSES = dict.fromkeys(Senses._fields, _NUMBERS) | {
+    "pucks": {"type": "array", "items": _NUMBERS},
+    "battery": {"type": "number"},
+}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"senses": {"type": "object", "properties": _SENSES}, "asked": _COMMAND, "applied": _COMMAND},
+}
+
+
+def command_fields(command: Command) -> dict[str, Any]:
+    """JSON has no infinity or NaN, so such a speed is null."""
+    left, right = (float(speed) if math.isfinite(speed) else None for speed in command[:2])
+    return {"left": left, "right": right, "leds": int(command.leds)}
+
+
+class Recorder:
+    def __init__(self, file: BinaryIO, saved: SavedController, member: Member, robot: Robot) -> None:
+        self._file, self._steps = file, 0
+        self._epoch = time.time_ns() - time.monotonic_ns()
+        self.writer = Writer(file, use_chunking=False)
+        self.writer.start(library="swarmloop")
+        header = {
+            "format": _FORMAT,
+            "controller": saved.model_dump_json(exclude_none=True),
+            "body": robot.body.name,
+            "robot": member.label,
+            "firmware": robot.firmware,
+            "calibration": member.calibration.read_text("utf-8-sig")
+            if member.calibration and member.calibrated
+            else "",
+        }
+        self.writer.add_metadata("swarmloop", header)
+        schema = self.writer.register_schema("swarmloop.Step", "jsonschema", json.dumps(_SCHEMA).encode())
+        self._channel = self.writer.register_channel(_TOPIC, "json", schema)
+
+    def add(self, senses: Senses, asked: Command, applied: Command) -> None:
+        read = {name: np.asarray(value).tolist() for name, value in senses._asdict().items() if value is not None}
+        step = {
+            "senses": {name: value for name, value in read.items() if value != []},
+            "asked": command_fields(asked),
+            "applied": command_fields(applied),
+        }
+        now = self._epoch + time.monotonic_ns()
+        self.writer.add_message(self._channel, now, json.dumps(step).encode(), now, self._steps)
+        self._file.flush()
+        self._steps += 1
+
+
+@contextmanager
+def recording(path: Path, saved: SavedController, member: Member, robot: Robot) -> Iterator[Recorder]:
+    try:
+        file = path.open("xb")
+    except FileExistsError:
+        raise UserError(f"{path} exists already: record to another file, or remove it.") from None
+    with file:
+        recorder = Recorder(file, saved, member, robot)
+        try:
+            yield recorder
+        finally:
+            recorder.writer.finish()  # type: ignore[no-untyped-call]
+
+
+class Step(NamedTuple):
+    senses: Senses
+    asked: dict[str, Any]
+
+
+class Recording:
+    """Read once, from the start."""
+
+    saved: SavedController
+    body: Body
+
+    def __init__(self, file: BinaryIO, path: Path) -> None:
+        self.complete = False
+        """Whether the file was finished properly, once all its steps have been read."""
+        self._path = path
+        self._records = self._read(file)
+        header = next((r.metadata for r in self._records if isinstance(r, Metadata) and r.name == "swarmloop"), {})
+        if "format" not in header:
+            raise UserError(f"{path} is not a recording: make one with `swarmloop deploy --record`.")
+        if header["format"] != _FORMAT:
+            raise UserError(f"{path} was recorded by a later version of swarmloop: upgrade to read it.")
+        with self._intact():
+            self.saved = parse_controller(json.loads(header["controller"]), path)
+            self.body = body_named(header["body"])
+
+    def _read(self, file: BinaryIO) -> Iterator[Any]:
+        try:
+            yield from StreamReader(file, record_size_limit=MAX_FILE_BYTES).records
+        except (EndOfFile, McapError, struct.error, ValueError):
+            return  # the cut
+
+    @contextmanager
+    def _intact(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
+            raise UserError(f"{self._path} is damaged: record it again.") from None
+
+    def steps(self) -> Iterator[Step]:
+        channel = None
+        for record in self._records:
+            self.complete = isinstance(record, Footer)
+            if isinstance(record, Channel) and record.topic == _TOPIC:
+                channel = record.id
+            elif isinstance(record, Message) and record.channel_id == channel:
+                if not record.data.endswith(b"}}"):  # cut off inside this message
+                    return
+                with self._intact():
+                    step = json.loads(record.data)
+                    battery = step["senses"].pop("battery", None)
+                    arrays = {
+                        name: np.array(values, float if name in ("encoders", "odometry") else f32)
+                        for name, values in step["senses"].items()
+                    }
+                    found = Step(Senses(**arrays, battery=battery), step["asked"])
+                yield found
