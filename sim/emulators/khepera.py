@@ -104,13 +104,13 @@ class _Server(_Lines):
 
     def reboot(self) -> bytes:
         self._leftovers = ["", ""]
+        self.floor_light = [self.robot.body.dark] * self.robot.body.floor_sensors
         self.demo = False
         """Whether it is driving by itself, which is emulated as straight ahead."""
         return super().reboot()
 
     def _answer(self, letter: str, arguments: list[str]) -> bytes:
-        self._leftovers[: len(arguments)] = arguments[:2]
-        del self._leftovers[2:]
+        self._leftovers = (arguments + self._leftovers[len(arguments) :])[:2]
         match letter := letter[:1]:
             case "B":
                 return line("b", *self.version)
@@ -135,10 +135,6 @@ class _Server(_Lines):
         if letter == "N":
             return whole([*self.senses.raw_proximity, *self.senses.floor])
         return whole([*self.senses.light, *self.floor_light])
-
-    @property
-    def floor_light(self) -> list[float]:
-        return [self.robot.body.dark] * self.robot.body.floor_sensors
 
     def _charge(self) -> float:
         return self.senses.battery or 0

@@ -1,0 +1,71 @@
+"""Robots for tests: one with fixed senses, and drivers joined to emulators."""
+
+import pkgutil
+import time
+
+import numpy as np
+
+from hal.bodies import BODIES
+from hal.drivers import DRIVERS
+from hal.guard import Guard
+from hal.readings import built_in_senses
+from hal.robot import Robot, Senses
+from hal.uri import parse
+from sim.emulators import FIRMWARES
+from sim.emulators.cable import Cable
+from sim.emulators.virtual_port import VirtualPort
+
+ONE_OF_EACH = ["epuck1-btcom", "epuck2-asercom2", "epuck2-wifi", "khepera2", "khepera3", "khepera4"]
+
+
+class OnAStand(Robot):
+    """Its wheels turn freely, and its sensors read what the test says."""
+
+    def __init__(self, body, tick_s=0.02, **senses):
+        self.body, self.uri, self.tick_s = BODIES[body], "stand://", tick_s
+        self.offers = built_in_senses(self.body)
+        rays = np.arange(len(self.body.rays))
+        usual = Senses(
+            raw_proximity=100 + 104 * rays,
+            light=490 - 11 * rays,
+            floor=900 - 133 * np.arange(self.body.floor_sensors),
+            battery=0.8,
+        )
+        self.senses = usual._replace(encoders=np.zeros(2), **senses)
+
+    def read(self, needs):
+        return self.senses
+
+    def drive(self, command):
+        self.senses = self.senses._replace(encoders=self.senses.encoders + np.multiply(command[:2], self.tick_s))
+        return command
+
+
+def booted(name, tick_s=0.02, **senses):
+    return FIRMWARES[name].boot(OnAStand(FIRMWARES[name].body, tick_s, **senses))
+
+
+def driver_for(firmware, scheme=None, options="", **line):
+    """A real driver on a cable to `firmware`, in simulated time."""
+    port = VirtualPort(Cable(firmware, **{"baud": None if firmware.CYCLE_S else 115200} | line), firmware.robot.tick_s)
+    scheme = scheme or firmware.SCHEME
+    return pkgutil.resolve_name(DRIVERS[scheme])(parse(f"{scheme}://test?{options}"), port)
+
+
+def guarded(name, **senses):
+    firmware = booted(name, **senses)
+    return Guard(driver_for(firmware)), firmware
+
+
+def overhear(firmware):
+    """The list to which everything that the firmware receives is added."""
+    received, feed = [], firmware.feed
+    firmware.feed = lambda data: received.append(data) or feed(data)
+    return received
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
