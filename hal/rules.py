@@ -14,9 +14,12 @@ block of `LANES` robots and the values are SIMD vectors. Both give the same bits
 - uses only + − × ÷, comparisons, `abs`, `&`, `|`, the functions below and other rules;
 - decides between lanes with `choose`, never with `if`.
 
-A compiled block reads and writes up to the next multiple of `LANES`, so arrays are `padded(count)` wide.
+A compiled block reads and writes up to the next multiple of `LANES`, so arrays are `padded(count)` wide. Indices
+are never negative. A rule's arrays and settings come grouped in named tuples, and a field that holds
+`functools.partial(another_rule, its_state)` is a hook: a step that can be replaced. Hooks take whole numbers.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
@@ -25,6 +28,8 @@ import numpy as np
 Array: TypeAlias = np.ndarray[Any, Any]
 Value: TypeAlias = Any
 """A float32 for each robot in hand: a scalar, an array or a SIMD vector."""
+
+Hook: TypeAlias = Callable[..., Any]
 
 LANES = 16
 f32 = np.float32
@@ -45,10 +50,25 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
+def zeros(*shape: int, kind: type = f32) -> Array:
+    """An array on cache lines of its own, so that no block straddles two and no two threads share one."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    memory = np.zeros(size + 128, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(kind).reshape(shape)
+
+
 def lanes(first: int, last: int) -> Iterable[Any]:
     """Indices that between them cover robots `first` to `last - 1`."""
     # An index array, unlike a slice, reads copies, as the other two kinds of index do.
     return (first,) if last - first == 1 else (np.arange(first, last),)
+
+
+def which(condition: Value, at: Any) -> Iterable[int]:
+    """The robots among `at` for which `condition` holds, in order: for work that is seldom due."""
+    if isinstance(at, np.ndarray):
+        return [int(robot) for robot in at[condition]]
+    return (at,) if condition else ()
 
 
 def choose(condition: Value, if_true: Value, if_false: Value) -> Value:

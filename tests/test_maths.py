@@ -7,7 +7,7 @@ from scipy import stats
 from hal import maths, rng
 from hal.rules import LANES, f32, lanes
 from hal.wheels import WheelLimits, limit
-from sim.compiler import Hook, compiled
+from sim.compiler import compiled
 
 FLOATS = st.floats(width=32)
 
@@ -53,10 +53,6 @@ def every_draw(seed, out):
         out[2, i], out[3, i] = rng.normal_pair(key, i)
 
 
-def call_hook(hook, seed, out):
-    hook(seed + 1, out)
-
-
 EVERY_FUNCTION, EVERY_DRAW = compiled(every_function), compiled(every_draw)
 
 
@@ -81,7 +77,7 @@ def test_compiled_draws_have_the_same_bits(seed):
 
 def test_draws_follow_their_distributions_independently():
     draws = np.zeros((4, 200_000), f32)
-    compiled(call_hook)(Hook(EVERY_DRAW, 0, draws), 1, draws)
+    EVERY_DRAW(2, draws)
     assert stats.kstest(draws[0], "uniform").pvalue > 1e-3
     assert stats.chisquare(np.bincount(draws[1].astype(int))).pvalue > 1e-3
     assert min(stats.kstest(row, "norm").pvalue for row in draws[2:]) > 1e-3

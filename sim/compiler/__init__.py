@@ -1,6 +1,7 @@
 """Turns rules (see `hal.rules`) into machine code with numba."""
 
 from sim.compiler import lanes as lanes
-from sim.compiler.kernels import Hook, Kernel, compiled
+from sim.compiler.kernels import Kernel, compiled
+from sim.compiler.linking import native
 
-__all__ = ["Hook", "Kernel", "compiled"]
+__all__ = ["Kernel", "compiled", "native"]

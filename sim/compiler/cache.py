@@ -54,7 +54,9 @@ def _sources(file: Path, found: dict[Path, bytes]) -> dict[Path, bytes]:
 @cache
 def folder_for(function: Callable[..., Any]) -> Path:
     sources = _sources(Path(inspect.getfile(function)), _sources(Path(__file__).with_name("__init__.py"), {}))
-    digest = hashlib.sha256(b"\0".join([f"{sys.version}{numba.__version__}".encode(), *sources.values()]))
+    digest = hashlib.sha256(
+        b"\0".join([f"{sys.version}{numba.__version__}{numba.config.BOUNDSCHECK}".encode(), *sources.values()])
+    )
     folder = cache_root() / f"{function.__name__}-{digest.hexdigest()[:20]}"
     folder.mkdir(exist_ok=True)
     return folder

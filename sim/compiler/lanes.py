@@ -51,6 +51,11 @@ class _Blocks(types.SimpleIteratorType):
         super().__init__("Blocks", Block(rules.LANES))
 
 
+class _Chosen(types.SimpleIteratorType):
+    def __init__(self) -> None:
+        super().__init__("Chosen", types.int64)
+
+
 def _model(kind: type, machine_type: Callable[[Any], Any]) -> None:
     register_model(kind)(lambda manager, instance: models.PrimitiveModel(manager, instance, machine_type(instance)))
 
@@ -59,6 +64,7 @@ _model(Block, lambda _: _I64)
 _model(Mask, lambda kind: ir.VectorType(_I1, kind.width))
 _model(Lanes, lambda kind: ir.VectorType(_F32, kind.width))
 _model(_Blocks, lambda _: ir.LiteralStructType([_I64.as_pointer(), _I64]))  # the next block, and the end
+_model(_Chosen, lambda _: ir.LiteralStructType([_I64.as_pointer(), _I64]))  # the lanes still to visit, and the block
 
 
 def primitive(function: Any, typer: Callable[..., Any]) -> Callable[[Any], Any]:
@@ -115,6 +121,26 @@ def _next_block(context: Any, builder: Any, call: Any, values: Any, result: Any)
     builder.store(builder.add(block, _I64(rules.LANES)), place)
 
 
+def mask_bits(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _I64)
+
+
+@primitive(rules.which, lambda mask, at: signature(_Chosen(), Mask(at.width), at) if isinstance(at, Block) else None)
+def _which(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    left = cgutils.alloca_once_value(builder, mask_bits(builder, values[0]))
+    return cgutils.make_anonymous_struct(builder, [left, values[1]])
+
+
+@lower_builtin("iternext", _Chosen)
+@iternext_impl(RefType.UNTRACKED)
+def _next_chosen(context: Any, builder: Any, call: Any, values: Any, result: Any) -> None:
+    place, block = builder.extract_value(values[0], 0), builder.extract_value(values[0], 1)
+    left = builder.load(place)
+    result.set_valid(builder.icmp_signed("!=", left, _I64(0)))
+    result.yield_(builder.add(block, builder.cttz(left, _I1(0))))
+    builder.store(builder.and_(left, builder.sub(left, _I64(1))), place)
+
+
 # Loads and stores
 
 
@@ -134,7 +160,9 @@ def _vector_at(context: Any, builder: Any, call: Any, values: Any) -> Any:
     *rows, block = cgutils.unpack_tuple(builder, values[1]) if isinstance(index, types.BaseTuple) else [values[1]]
     rows = [context.cast(builder, row, part, types.intp) for row, part in zip(rows, _indices(index), strict=False)]
     array = context.make_array(kind)(context, builder, values[0])
-    first = cgutils.get_item_pointer(context, builder, kind, array, [*rows, block])
+    first = cgutils.get_item_pointer(
+        context, builder, kind, array, [*rows, block], boundscheck=context.enable_boundscheck
+    )
     return builder.bitcast(first, ir.VectorType(first.type.pointee, _indices(index)[-1].width).as_pointer())
 
 
