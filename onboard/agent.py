@@ -1,0 +1,46 @@
+"""One evolving robot: the life cycle as a controller, with a radio."""
+
+import numpy as np
+
+from hal.radio import Broadcast, Radio
+from hal.robot import Command, Senses
+from hal.rules import LANES, zeros
+from onboard import life
+from onboard.brain import empty_ranges, new_mind, perceive
+from onboard.journal import empty_journal, take
+from onboard.life import Species
+
+
+class Agent:
+    """After each step, `news` holds the death or hatching that it brought, if any."""
+
+    def __init__(self, species: Species, rays: int, robot: int, radio: Radio) -> None:
+        self.needs = species.brain.needs
+        self.tick = 0
+        self._radio = radio
+        mind = new_mind(species.brain, empty_ranges(species.tasks, rays, 1))
+        self.lives = life.new_lives(species, mind, zeros(species.tasks, LANES), robot, 1)
+        journal = empty_journal(2, species.tasks, len(mind.genes))
+        self._loop = life.Loop(
+            self.lives, journal, species.brain.bind(mind), species.selection(self.lives.pool), self._listen
+        )
+        self.news = take(journal)
+        life.begin(self._loop, 0, 1)
+
+    def _listen(self, _tick: int) -> None:
+        for message in self._radio.receive():
+            life.hear(self.lives, 0, message.genome, message.credits, message.genes)
+
+    def step(self, senses: Senses) -> Command:
+        lives, mind = self.lives, self.lives.mind
+        perceive(mind, senses)
+        lives.earned[:, 0] = senses.earned if senses.earned.size else 0
+        with np.errstate(all="ignore"):
+            life.step(self._loop, 0, 1, self.tick)
+        self.tick += 1
+        self.news = take(self._loop.journal)
+        if life.speaks(lives, 0):
+            genome = int(lives.genome[0])
+            self._radio.send(Broadcast(lives.first_robot, genome, lives.credits[:, 0].copy(), mind.genes[:, 0].copy()))
+        left, right = mind.wheels[:, 0].tolist()
+        return Command(left, right, int(life.leds(lives.alive[0])))
