@@ -1,0 +1,48 @@
+"""What every way of running a swarm offers to the run that drives it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from hal.rules import Array
+from onboard.journal import ROBOT, TICK, Entries
+from onboard.life import Species
+from onboard.snapshot import Snapshot
+from sim.world import World
+from swarm_comm.medium import silent_air
+
+
+class Events(NamedTuple):
+    """Journal entries (see `onboard.journal`), with the distance that the world measured for each life that ended."""
+
+    facts: Array
+    credits: Array
+    genes: Array
+    distance: Array
+
+
+def in_order(parts: Sequence[tuple[Entries, Array]]) -> Events:
+    """At least one journal's entries and their distances, by tick and then by robot."""
+    facts, *rest = (np.concatenate(column) for column in zip(*((*entries, far) for entries, far in parts), strict=True))
+    order = np.lexsort((facts[:, ROBOT], facts[:, TICK]))
+    return Events(facts[order], *(column[order] for column in rest))
+
+
+def no_broadcasts(world: World, species: Species) -> Snapshot:
+    return silent_air(world.count, world.setup.medium.delay, species.tasks, species.brain.gene_count)
+
+
+class Engine(Protocol):
+    world: World
+
+    def advance(self, stop: int) -> Events:
+        """Run towards tick `stop`, though perhaps not all the way."""
+
+    def save(self) -> Snapshot:
+        """The robots' `onboard.snapshot`, with the broadcasts on their way, laid out as in `no_broadcasts`."""
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        """Take up what any engine saved. The world has been restored first."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,101 @@
+"""Pucks: who gets one, and where it appears next."""
+
+from hal import rng
+from hal.maths import exp
+from hal.rules import HALF, ONE, ZERO, Value, choose, f32, lanes, rule
+from onboard.life import EGG_LEDS
+from sim.arena import is_clear
+from sim.grid import pair, room, unpair
+from sim.nearby import Share, robots_around
+from sim.scene import BIN_TICKS, Pucks
+
+_NOBODY = -1
+_TRIES = 200
+FIRST_TAKEN = 8
+
+
+@rule
+def draw_place(pucks: Pucks, task: int, key: int, attempt: int) -> tuple[Value, Value, bool]:
+    """A point of the task's region, and whether to keep it. Those that are kept follow the task's Gaussian."""
+    lots, place = rng.branch(key, attempt), pucks.places[task]
+    u, v = f32(lots >> 42) * f32(2.0**-21), f32(lots >> 21 & 0x1FFFFF) * f32(2.0**-21)
+    odds = exp(place[4] * ((u - HALF) * (u - HALF) + (v - HALF) * (v - HALF)))
+    return place[0] + u * place[2], place[1] + v * place[3], bool(f32(lots & 0x1FFFFF) * f32(2.0**-21) < odds)
+
+
+@rule
+def _taker(share: Share, x: Value, y: Value, radius: Value) -> int:
+    """The nearest robot that touches a puck here; of two as near, the one with the lower number."""
+    robots, taker = share.scene.robots, _NOBODY
+    nearest = (robots.radius + radius) * (robots.radius + radius)
+    for entry in robots_around(share, x, y, robots.radius + radius + share.scene.reach.step):
+        robot = share.found.items[entry]
+        dx, dy = x - robots.x[robot], y - robots.y[robot]
+        gap = dx * dx + dy * dy
+        if gap < nearest or (gap == nearest and robot < taker):
+            taker, nearest = robot, gap
+    return taker
+
+
+@rule
+def collect(share: Share, tick: int) -> None:
+    pucks, taken, count = share.scene.pucks, share.scene.pucks.taken[share.thread], 0
+    for task in range(len(pucks.earned)):
+        for at in lanes(share.first, share.last):
+            pucks.earned[task, at] = ZERO
+    for entry in range(share.pucks.close.size[0]):
+        robot, puck = unpair(share.pucks.close.items[entry])
+        task = pucks.task[puck]
+        # A puck that has just moved can be listed twice.
+        if _taker(share, pucks.x[puck], pucks.y[puck], pucks.radius[task]) == robot and pucks.taken_at[puck] != tick:
+            pucks.taken_at[puck] = tick
+            pucks.earned[task, robot] += ONE
+            taken[FIRST_TAKEN + count] = puck
+            count += 1
+    taken[0] = count
+
+
+@rule
+def tally(share: Share, tick: int) -> None:
+    pucks, leds = share.scene.pucks, share.scene.robots.leds
+    sums = pucks.tally[tick // BIN_TICKS % len(pucks.tally)]
+    for task in range(len(pucks.earned)):
+        for at in lanes(share.first, share.last):
+            sums[task, at] += choose(leds[at] == EGG_LEDS, ZERO, pucks.earned[task, at])
+
+
+@rule
+def _place(share: Share, puck: int) -> None:
+    """Move a puck to a spot that is clear of walls and, unless the floor is full, of robots."""
+    scene, pucks = share.scene, share.scene.pucks
+    key, task = rng.branch(rng.stream(scene.seed, puck, rng.PUCK), pucks.moves[puck]), pucks.task[puck]
+    pucks.moves[puck] += 1
+    for attempt in range(_TRIES):
+        x, y, keep = draw_place(pucks, task, key, attempt)
+        if keep and is_clear(scene.walls, x, y, pucks.radius[task]):
+            pucks.x[puck], pucks.y[puck] = x, y
+            if _taker(share, x, y, pucks.radius[task]) == _NOBODY:
+                break
+
+
+@rule
+def replace_taken(share: Share) -> None:
+    taken = share.scene.pucks.taken[share.thread]
+    for entry in range(taken[0]):
+        _place(share, taken[FIRST_TAKEN + entry])
+
+
+@rule
+def list_replaced(share: Share, tick: int) -> None:
+    """Add every thread's moved pucks to the candidates of this thread's robots."""
+    scene, pucks, listed = share.scene, share.scene.pucks, share.pucks.candidates
+    for thread in range(scene.team.size):
+        for entry in range(pucks.taken[thread, 0]):
+            puck = pucks.taken[thread, FIRST_TAKEN + entry]
+            for found in robots_around(share, pucks.x[puck], pucks.y[puck], scene.reach.pucks):
+                robot = share.found.items[found]
+                if listed.size[0] == room(listed):
+                    scene.stale_at[0] = tick + 1
+                elif share.first <= robot < share.last:
+                    listed.items[listed.size[0]] = pair(robot, puck)
+                    listed.size[0] += 1

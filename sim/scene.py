@@ -1,0 +1,237 @@
+"""The world as the kernels see it: arrays whose last axis is the robot, and the constants that go with them."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hal.bodies import Body
+from hal.infrared import NOTHING, Infrared, infrared
+from hal.rules import Array, f32, padded, zeros
+from hal.uri import TICK_S
+from hal.wheels import WheelLimits, wheel_limits
+from onboard.brain import RAY_GROUP, empty_ranges
+from sim.arena import Arena, Walls, index_walls
+from sim.compiler.team import Team, team
+from sim.grid import Grid, new_grid
+from sim.placement import Region
+from swarm_comm.medium import Medium
+
+BIN_TICKS = 1000
+"""Credits are tallied in bins of this many ticks."""
+NOISE_LIMIT = f32(4)
+"""Motor noise is cut off at this many standard deviations, so that a step has a greatest length."""
+_LONGEST_PERIOD = 8
+
+
+class Task(NamedTuple):
+    """Pucks of one colour. They appear in a region, more often near its centre."""
+
+    pucks: int
+    radius: float
+    region: Region
+    spread: float
+    """Standard deviation, as a share of the region's width and height."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    arena: Arena
+    body: Body
+    poses: Array
+    """(robots, 3): x, y and heading."""
+    tasks: tuple[Task, ...] = ()
+    seed: int = 0
+    tick_s: float = TICK_S
+    max_speed: float | None = None
+    sensor_noise: float = 0.0
+    motor_noise: float = 0.0
+    medium: Medium = Medium()  # noqa: RUF009 (immutable)
+
+
+class Robots(NamedTuple):
+    size: int
+    radius: f32
+    x: Array
+    y: Array
+    cos: Array
+    sin: Array
+    wheels: Array
+    """(2, robots): the commands for this tick."""
+    leds: Array
+
+
+class Motion(NamedTuple):
+    limits: WheelLimits
+    noise: f32
+    substeps: int
+    """A tick's move is cut into pieces no longer than the body's radius, so that it cannot jump a thin wall."""
+    seconds: f32
+    per_axle: f32
+    top_speed: f32
+    top_change: f32
+    turns_first: bool
+    turning: Array
+    """(2, robots): the wheels' real speeds, after limits and noise."""
+    speed: Array
+    next_x: Array
+    next_y: Array
+    free: Array
+    """0 if the last move was refused, or else 1."""
+    odometer: Array
+    """(3, robots): where the last reading was taken, and the distance up to there."""
+
+
+class Sight(NamedTuple):
+    rays: int
+    per_range: f32
+    fan: Array
+    """(6, rays): each ray's x, y, cosine and sine, and its origin along and across itself."""
+    infrared: Infrared
+    noise: f32
+    by_robot: Array
+    """(channels × ray groups, robots × 8): readings while they are being taken."""
+    ranges: Array
+    """The same for `onboard.brain.Mind`, and flattened."""
+    rows: Array
+    raw: Array
+
+
+class Pucks(NamedTuple):
+    x: Array
+    y: Array
+    task: Array
+    moves: Array
+    """How often each has been placed, which keys its next place."""
+    taken_at: Array
+    radius: Array
+    """By task, as is `places`: left, bottom, width, height and −1 / 2σ²."""
+    places: Array
+    taken: Array
+    """(threads, 8 + pucks): how many each thread's robots took in this tick, and from column 8 on which."""
+    earned: Array
+    tally: Array
+    """(bins, tasks, robots): credits that living robots earned, by `BIN_TICKS`, round and round."""
+
+
+class Ether(NamedTuple):
+    medium: Medium
+    trail: Array
+    """(delay + 1, 2, robots): where the robots were when the broadcasts now on their way left."""
+    quiet: Array
+    """Ticks until each robot next listens, if that is known. Nobody works out what the others would hear."""
+
+
+class Reach(NamedTuple):
+    """Distances between centres within which things matter."""
+
+    robots: f32
+    pucks: f32
+    walls: f32
+    radio: f32
+    step: f32
+    """The longest move in a tick."""
+    period: int
+    """Ticks for which a list of candidates lasts."""
+    drift: f32
+    """How far a robot can get in that time."""
+
+
+class Scene(NamedTuple):
+    seed: int
+    walls: Walls
+    robots: Robots
+    motion: Motion
+    sight: Sight
+    pucks: Pucks
+    ether: Ether
+    reach: Reach
+    robot_grid: Grid
+    puck_grid: Grid
+    team: Team
+    stale_at: Array
+    """The tick from which the lists of candidates no longer hold."""
+    overflowed: Array
+
+
+def _motion(setup: Setup, width: int) -> Motion:
+    body, limits = setup.body, wheel_limits(setup.body, setup.max_speed)
+    wheel = float(limits.cap) * (1 + float(NOISE_LIMIT) * setup.motor_noise)
+    top_speed = min(wheel, body.top_speed) if body.turns_first else wheel
+    substeps = math.ceil(setup.tick_s * max(top_speed / body.radius, 2 * wheel / body.axle / 3))  # and under 3 rad
+    seconds = setup.tick_s / substeps
+    constants = f32(seconds), f32(1 / body.axle), f32(top_speed), f32(body.acceleration * seconds), body.turns_first
+    arrays = zeros(2, width), *(zeros(width) for _ in range(4)), zeros(3, width)
+    return Motion(limits, f32(setup.motor_noise), substeps, *constants, *arrays)
+
+
+def _sight(setup: Setup, count: int) -> Sight:
+    body = setup.body
+    ranges = empty_ranges(len(setup.tasks), len(body.rays), count)
+    channels, rays, width = ranges.shape
+    x, y, angle = np.resize(np.array(body.rays), (rays, 3)).T
+    cos, sin = np.cos(angle), np.sin(angle)
+    fan, by_robot = zeros(6, rays), zeros(channels * rays // RAY_GROUP, width * RAY_GROUP)
+    fan[:], by_robot[:] = (x, y, cos, sin, x * cos + y * sin, y * cos - x * sin), NOTHING
+    sensor = infrared(body), f32(setup.sensor_noise)
+    tables = by_robot, ranges, ranges.reshape(-1, width), zeros(rays, width)
+    return Sight(len(body.rays), f32(1 / body.ray_range), fan, *sensor, *tables)
+
+
+def _pucks(setup: Setup, width: int, threads: int) -> Pucks:
+    tasks = setup.tasks
+    task = np.repeat(np.arange(len(tasks), dtype=np.uint32), [task.pucks for task in tasks])
+    x, y, moves = zeros(padded(len(task))), zeros(padded(len(task))), zeros(len(task), kind=np.int64)
+    x[:], y[:] = setup.poses[0, :2]  # clear of walls, in case a puck's own region is not
+    places = [(*t.region[:2], *np.subtract(t.region[2:], t.region[:2]), -0.5 / t.spread**2) for t in tasks]
+    by_task = np.array([task.radius for task in tasks], f32), np.array(places, f32).reshape(-1, 5)
+    taken, bins = zeros(threads, padded(8 + len(task)), kind=np.int64), max(2, min(128, 2**16 // width))
+    return Pucks(
+        x,
+        y,
+        task,
+        moves,
+        np.full(len(task), -1),
+        *by_task,
+        taken,
+        zeros(len(tasks), width),
+        zeros(bins, len(tasks), width),
+    )
+
+
+def _reach(setup: Setup, motion: Motion) -> Reach:
+    body, slack = setup.body, setup.arena.rounding
+    step = float(motion.top_speed) * setup.tick_s * 1.001 + slack
+    sight = max(math.hypot(ray.x, ray.y) for ray in body.rays) + body.ray_range + slack
+    puck = max((task.radius for task in setup.tasks), default=0)
+    period = max(1, min(_LONGEST_PERIOD, round(sight / step)))
+    drift = (period - 1) * step
+    radio = float(setup.medium.range) + slack + 2 * max(drift, setup.medium.delay * step)
+    robots, pucks = max(sight, body.radius + 2 * step) + body.radius, max(sight, body.radius + slack) + puck
+    return Reach(
+        f32(robots), f32(pucks), f32(max(sight, body.radius + step)), f32(radio), f32(step), period, f32(drift)
+    )
+
+
+def new_scene(setup: Setup, threads: int) -> Scene:
+    count, width = len(setup.poses), padded(len(setup.poses))
+    x, y, cos, sin, leds = zeros(5, width)
+    robots = Robots(count, f32(setup.body.radius), x, y, cos, sin, zeros(2, width), leds)
+    motion, pucks = _motion(setup, width), _pucks(setup, width, threads)
+    reach = _reach(setup, motion)
+    return Scene(
+        setup.seed,
+        index_walls(setup.arena, float(max([reach.walls + reach.drift, *pucks.radius]))),
+        robots,
+        motion,
+        _sight(setup, count),
+        pucks,
+        Ether(setup.medium, zeros(setup.medium.delay + 1, 2, width), zeros(width)),
+        reach,
+        new_grid(setup.arena, count, float(reach.robots + 2 * reach.drift)),
+        new_grid(setup.arena, len(pucks.task), float(reach.pucks + reach.drift)),
+        team(threads),
+        zeros(1, kind=np.int64),
+        zeros(1, kind=np.int64),
+    )

@@ -1,0 +1,72 @@
+"""A swarm of single-robot loops in one process: the code that a real robot runs, on simulated robots.
+
+It is thousands of times slower than `sim.fused` and gives the same bits, which is what it is for.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from hal.radio import Broadcast, Radio
+from hal.rules import Array, f32
+from onboard import loop, snapshot
+from onboard.agent import Agent
+from onboard.journal import HATCHED, ROBOT, Entries
+from onboard.life import Species
+from sim.engine import Events, in_order, no_broadcasts
+from sim.robot import SimRobot
+from sim.world import World
+from swarm_comm.medium import Air
+
+
+def with_distances(world: World, news: Entries) -> tuple[Entries, Array]:
+    """One robot's news of this tick, and how far it went in the life that ended. Call it before the world acts."""
+    distances = [0 if facts[HATCHED] else world.take_distance(facts[ROBOT]) for facts in news.facts]
+    return news, np.array(distances, f32)
+
+
+class _Radio(Radio):
+    def __init__(self, air: Air) -> None:
+        self._air = air
+        self.senders: Sequence[int] = ()
+
+    def receive(self) -> Sequence[Broadcast]:
+        return self._air.arriving(self.senders)
+
+    def send(self, broadcast: Broadcast) -> None:
+        self._air.send(broadcast)
+
+
+class Stepped:
+    def __init__(self, world: World, species: Species) -> None:
+        self.world, self._species, self._air = world, species, Air(world.setup.medium.delay)
+        self._robots = [SimRobot(world, index) for index in range(world.count)]
+        self._radios = [_Radio(self._air) for _ in self._robots]
+        rays = len(world.setup.body.rays)
+        self.agents = [Agent(species, rays, index, radio) for index, radio in enumerate(self._radios)]
+
+    def advance(self, stop: int) -> Events:
+        """One tick."""
+        self.world.observe()
+        for robot, radio, agent, senders in zip(
+            self._robots, self._radios, self.agents, self.world.senders(), strict=True
+        ):
+            radio.senders, agent.tick = senders, self.world.tick
+            loop.tick(robot, agent)
+        events = in_order([with_distances(self.world, agent.news) for agent in self.agents])
+        self._air.end_tick()
+        self.world.act()
+        return events
+
+    def save(self) -> snapshot.Snapshot:
+        self._air.save(air := no_broadcasts(self.world, self._species))
+        return snapshot.join([snapshot.save(agent.lives) for agent in self.agents]) | air
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        for agent, own in zip(self.agents, snapshot.split(saved), strict=True):
+            snapshot.restore(agent.lives, own)
+        snapshot.fill(air := no_broadcasts(self.world, self._species), saved)
+        self._air.restore(air)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,147 @@
+"""A simulated world, a tick at a time: `observe`, then set `wheels`, then `act`."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from hal.errors import UserError
+from hal.rules import LANES, Array, Hook, f32
+from onboard.snapshot import Snapshot, fill
+from sim import nearby, pucks, tick
+from sim.compiler import native
+from sim.compiler.team import run_together
+from sim.grid import new_pairs, room
+from sim.motion import take_distance
+from sim.nearby import Near, Share, new_near
+from sim.scene import BIN_TICKS, Setup, new_scene
+
+MAX_PAIRS = 2**27
+
+
+class World:
+    """`ranges`, `earned`, `wheels` and `leds` are live arrays whose last axis is the robot, padded to whole blocks."""
+
+    def __init__(self, setup: Setup, threads: int = 1) -> None:
+        self.setup, self.count, self.tick = setup, len(setup.poses), 0
+        blocks = -(-self.count // LANES)
+        threads = min(threads, blocks)
+        self.scene = scene = new_scene(setup, threads)
+        self.ranges, self.earned = scene.sight.ranges, scene.pucks.earned
+        self.wheels, self.leds = scene.robots.wheels, scene.robots.leds
+        scene.ether.quiet[self.count :] = np.inf
+        edges = [min(blocks * thread // threads * LANES, self.count) for thread in range(threads + 1)]
+        self.shares = [
+            Share(scene, thread, a, b, new_pairs(self.count), *(new_near(4 * (b - a) + 64) for _ in range(4)))
+            for thread, (a, b) in enumerate(pairwise(edges))
+        ]
+        self._kernels: dict[Hook, list[Hook]] = {}
+        self.place(slice(self.count), *setup.poses.T)
+        scene.motion.odometer[:2] = scene.ether.trail[:] = scene.robots.x, scene.robots.y
+        if len(scene.pucks.task):
+            self._lay_pucks()
+
+    def _lay_pucks(self) -> None:
+        self.prepare()
+        taken, count = self.scene.pucks.taken[0], len(self.scene.pucks.task)
+        taken[0], taken[pucks.FIRST_TAKEN :][:count] = count, np.arange(count)
+        native(pucks.replace_taken, self.shares[0])()
+        self.scene.stale_at[0] = 0
+
+    def _run(self, phase: Hook) -> int:
+        if phase not in self._kernels:
+            self._kernels[phase] = [native(phase, share) for share in self.shares]
+        result: int = run_together(self.scene.team, self._kernels[phase], self.tick)
+        return result
+
+    def prepare(self) -> None:
+        """Bring the lists of near pairs up to date, making them longer if need be. That replaces `shares`."""
+        while self.scene.stale_at[0] <= self.tick and not self._run(nearby.refresh):
+            self.lengthen_lists()
+
+    def lengthen_lists(self) -> None:
+        def longer(near: Near) -> Near:
+            needed = int(near.candidates.size[0])
+            if needed * len(self.shares) > MAX_PAIRS:
+                raise UserError(
+                    f"More than {MAX_PAIRS:,} pairs of things are within reach of each other: "
+                    "lower radio.range, or give the robots and pucks more room."
+                )
+            return near if needed <= room(near.candidates) else new_near(3 * needed // 2)
+
+        self.shares = [
+            s._replace(robots=longer(s.robots), pucks=longer(s.pucks), walls=longer(s.walls), radio=longer(s.radio))
+            for s in self.shares
+        ]
+        self.scene.overflowed[0] = self.scene.stale_at[0] = 0
+        self._kernels = {}
+
+    def observe(self) -> None:
+        self.prepare()
+        self._run(tick.observe)
+
+    def act(self) -> None:
+        self._run(tick.act)
+        self.tick += 1
+
+    def senders(self) -> list[list[int]]:
+        """For each robot, whose broadcasts reach it in this tick, in order."""
+        heard: list[list[int]] = [[] for _ in range(self.count)]
+        for share in self.shares:
+            for both in share.radio.in_reach.items[: share.radio.in_reach.size[0]].tolist():
+                heard[both >> 32].append(both & 0xFFFFFFFF)
+        return heard
+
+    def poses(self) -> Array:
+        """(robots, 3): x, y and heading."""
+        robots = self.scene.robots
+        return np.stack([robots.x, robots.y, np.arctan2(robots.sin, robots.cos)], axis=1)[: self.count]
+
+    def place(self, robot: int | slice, x: Array | float, y: Array | float, heading: Array | float) -> None:
+        """Put robots somewhere between `act` and `observe`, whatever is there."""
+        robots = self.scene.robots
+        robots.x[robot], robots.y[robot], robots.cos[robot], robots.sin[robot] = x, y, np.cos(heading), np.sin(heading)
+        self.scene.ether.trail[(self.tick - 1) % len(self.scene.ether.trail)] = robots.x, robots.y
+        self.scene.stale_at[0] = 0
+
+    def take_distance(self, robot: int) -> f32:
+        """How far a robot has gone since this was last asked. Ask between `observe` and `act`."""
+        return f32(take_distance(self.scene.robots, self.scene.motion.odometer, robot))
+
+    def take_tally(self, bins: Array) -> Array:
+        """(bins, tasks): what living robots earned in these bins of `BIN_TICKS`, whose places are then free again."""
+        tally = self.scene.pucks.tally
+        earned = tally[bins % len(tally), :, : self.count].sum(axis=2, dtype=float)
+        tally[bins % len(tally)] = 0
+        return np.asarray(earned)
+
+    def tally_ends(self) -> int:
+        """The tick by which the finished bins must have been taken."""
+        return (self.tick // BIN_TICKS + len(self.scene.pucks.tally)) * BIN_TICKS
+
+    def _state(self) -> Snapshot:
+        scene = self.scene
+        by_robot = {name: getattr(scene.robots, name) for name in ("x", "y", "cos", "sin", "leds")}
+        by_robot |= {"speed": scene.motion.speed, "odometer": scene.motion.odometer, "trail": scene.ether.trail}
+        by_puck = {name: getattr(scene.pucks, name)[: len(scene.pucks.task)] for name in ("x", "y", "moves")}
+        return {
+            **{name: table[..., : self.count] for name, table in by_robot.items()},
+            **{f"puck_{name}": table for name, table in by_puck.items()},
+            "tally": scene.pucks.tally[self.tick // BIN_TICKS % len(scene.pucks.tally), :, : self.count],
+        }
+
+    def save(self) -> Snapshot:
+        """All that the world's future depends on, between two ticks."""
+        return {"tick": np.array(self.tick, np.int64)} | {name: table.copy() for name, table in self._state().items()}
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        """Raises ValueError if `saved` is not a state of this world."""
+        clock = np.array(0, np.int64)
+        fill({"tick": clock}, saved)
+        self.tick = int(clock)
+        self.scene.pucks.tally[:] = 0
+        fill(self._state(), saved)
+        if self.tick < 0 or not all(np.isfinite(table).all() for table in self._state().values()):
+            raise ValueError("the world holds an impossible number")
+        self.scene.pucks.taken_at[:] = -1
+        self.scene.stale_at[0] = 0
