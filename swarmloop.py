@@ -1,1 +1,44 @@
-"""swarmloop from a script or a notebook."""
+"""swarmloop from a script or a notebook.
+
+import swarmloop
+run = swarmloop.run("monee", ticks=200_000, settings={"evolution.selection": "random"})
+print(run.summary["pucks_per_1000_ticks"], run.timeline["pucks_green"])
+"""
+
+import importlib.util
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+_NAMES = {
+    "run": "tools.run.api",
+    "Run": "tools.run.api",
+    "connect": "hal.uri",
+    "Command": "hal.robot",
+    "Senses": "hal.robot",
+    "UserError": "hal.errors",
+}
+__all__ = list(_NAMES)
+
+
+def _refuse_impostors() -> None:
+    """Our packages have everyday names, and Python looks in the user's own folder first."""
+    for package in ("hal", "onboard", "swarm_comm", "sim", "tools"):
+        found = importlib.util.find_spec(package)
+        if found and found.origin and Path(found.origin).resolve().parent.parent != Path(__file__).resolve().parent:
+            theirs = Path(found.origin).parent if found.submodule_search_locations else found.origin
+            raise ImportError(f"{theirs} hides swarmloop's own package {package!r}: rename it, or run with python -P.")
+
+
+def __getattr__(name: str) -> Any:
+    """Names load when first used, so that a robot without numba can import this too."""
+    if name not in _NAMES:
+        raise AttributeError(f"module 'swarmloop' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{_NAMES[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+_refuse_impostors()

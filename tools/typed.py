@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from hal.errors import UserError, suggest
 
-MAX_FILE_BYTES = 64 * 2**20
+MAX_FILE_BYTES = 256 * 2**20
 MAX_NESTING = 16
 
 
@@ -61,7 +61,7 @@ def validate(model: type[_Model], table: Any, source: object) -> _Model:
     place = [part for part in error["loc"] if part != "[key]"]
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, KeyProblem):
-        place, problem = [*place, cause.key], cause.problem
+        place, problem = [*place, cause.key] if cause.key else place, cause.problem
     elif error["type"] == "missing":
         problem = "is missing: add it"
     else:

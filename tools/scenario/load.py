@@ -47,13 +47,28 @@ def changed(scenario: _Scenario, settings: Mapping[str, Any]) -> _Scenario:
     return validate(type(scenario), table, "the settings").anchored(Path.cwd())
 
 
+def _merged(base: Any, own: Any) -> Any:
+    both = isinstance(base, dict) and isinstance(own, dict)
+    return base | {key: _merged(base.get(key), value) for key, value in own.items()} if both else own
+
+
+def _read(path: Path) -> Any:
+    """A file's settings, on top of those of the built-in scenario that its `base` names."""
+    table = read_toml(path)
+    if "base" not in table:
+        return table
+    if (base := str(table.pop("base")).strip().lower()) not in BUILT_IN:
+        raise UserError(f"In {path}, base is not a built-in scenario: {suggest(base, BUILT_IN)}")
+    return _merged(_read(BUILT_IN[base]), table)
+
+
 def load(
     source: str | Path, settings: Mapping[str, Any] | None = None, seed: int | None = None, ticks: int | None = None
 ) -> BaseScenario:
     path = BUILT_IN.get(str(source).lower(), Path(source))
     if not path.exists():
         raise UserError(f"{source} is neither a file nor a built-in scenario: {suggest(str(source), BUILT_IN)}")
-    table = {"name": path.stem, **read_toml(path)}
+    table = {"name": path.stem, **_read(path)}
     study = table["study"] = str(table.get("study", "swarm")).strip().lower()
     if study not in STUDIES:
         raise UserError(f"In {source}, study is not a known kind of experiment: {suggest(study, STUDIES)}")

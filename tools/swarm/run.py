@@ -1,0 +1,138 @@
+"""Running a swarm: the loop that drives an engine, keeps the books and saves checkpoints."""
+
+import hashlib
+import os
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from hal.errors import UserError
+from hal.rules import Array
+from onboard.snapshot import fill
+from sim.engine import Engine
+from sim.fused import Fused
+from sim.world import World
+from tools.files import read_numbers
+from tools.run.execute import Options
+from tools.run.folder import RunFolder
+from tools.run.interrupts import deferred_interrupts
+from tools.run.progress import Progress
+from tools.scenario.load import changed
+from tools.swarm import build
+from tools.swarm.ledger import Ledger
+from tools.swarm.saved import describe, save_population
+from tools.swarm.scenario import Scenario
+
+CHECKPOINT_EVERY_S = 5.0
+_CALL_S = 0.1  # compiled code sees neither Ctrl-C nor the progress bar
+_ROBOTS_PER_THREAD = 1000
+_LAST_TICKS = 20_000
+
+
+def start(scenario: Scenario, options: Options) -> Engine:
+    """The scenario's swarm, just before its first tick."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = options.threads or max(1, min(cores, scenario.robots.count // _ROBOTS_PER_THREAD))
+    engine = Fused(World(build.setup(scenario), threads), build.species(scenario))
+    if (genes := build.initial_genes(scenario)) is not None:
+        engine.restore(engine.save() | {"genes": genes})
+    return engine
+
+
+def warm_up(scenario: Scenario) -> None:
+    small = {"robots.count": 1, "robots.start": [], "evolution.initial": None}
+    start(changed(scenario, small), Options()).advance(1)
+
+
+def digest(state: Mapping[str, Array]) -> str:
+    """A hash of every robot's pose, genome and credits."""
+    parts = (np.ascontiguousarray(state[name]).tobytes() for name in ("x", "y", "cos", "sin", "genes", "credits"))
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
+def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progress) -> dict[str, Any]:
+    saved = folder.load_checkpoint(scenario)
+    with closing(start(scenario, options)) as engine:
+        world, seconds = engine.world, np.zeros(())
+        try:
+            if saved is not None:
+                world.restore(saved)
+                engine.restore(saved)
+                fill({"seconds": seconds}, saved)
+            ledger = Ledger(scenario, build.species(scenario).brain.gene_count, folder, saved)
+        except ValueError as error:
+            raise folder.damaged(str(error)) from None
+        if world.tick > scenario.ticks:
+            raise UserError(f"{folder.path} has reached tick {world.tick}: give --ticks {world.tick} or more.")
+        folder.reopen(scenario)
+        ledger.open()
+
+        def checkpoint() -> dict[str, Array]:
+            folder.save_checkpoint(
+                scenario, state := world.save() | engine.save() | ledger.save() | {"seconds": seconds}
+            )
+            return state
+
+        with deferred_interrupts() as interrupted:
+            stride, due = 1.0, time.monotonic() + CHECKPOINT_EVERY_S
+            while world.tick < scenario.ticks and not interrupted():
+                since, began = world.tick, time.monotonic()
+                ledger.record(
+                    engine.advance(min(since + int(stride), scenario.ticks, world.tally_ends())), world, since
+                )
+                now = time.monotonic()
+                seconds += now - began
+                stride = max(1.0, min(4 * stride, (world.tick - since) * _CALL_S / max(now - began, 1e-6)))
+                progress(world.tick, scenario.ticks)
+                if now > due:
+                    checkpoint()
+                    due = now + max(CHECKPOINT_EVERY_S, 30 * (time.monotonic() - now))
+            state = checkpoint()
+    ledger.finish(world)
+    _save_genomes(scenario, folder, ledger, state)
+    return {
+        "robots": world.count,
+        "ticks": world.tick,
+        "robot_steps_per_s": round(world.count * world.tick / max(float(seconds), 1e-6)),
+        "digest": digest(state),
+        **_last_rates(scenario, read_numbers(folder / "timeline.csv")),
+    }
+
+
+def _save_genomes(scenario: Scenario, folder: RunFolder, ledger: Ledger, state: Mapping[str, Array]) -> None:
+    leader = state["credits"].sum(axis=1).argmax()  # for a run too short for any life to end in its last part
+    genome, credits, genes = ledger.best() or (
+        state["genome"][leader],
+        state["credits"][leader],
+        state["genes"][leader],
+    )
+    earned = dict(zip(scenario.tasks, credits.tolist(), strict=True))
+    describe(scenario, genes, genome=int(genome), credits=earned).save(folder / "best.json")
+    save_population(folder / "population.json", scenario, state["genes"])
+
+
+def _last_rates(scenario: Scenario, timeline: Mapping[str, Array]) -> dict[str, float | None]:
+    lengths = np.diff(timeline["tick"], prepend=0)
+    last = timeline["tick"] > scenario.ticks - _LAST_TICKS
+    thousands = lengths[last].sum() / 1000
+    pucks = {task: float(timeline[f"pucks_{task}"][last].sum()) for task in scenario.tasks}
+    total = sum(pucks.values())
+    return {
+        "pucks_per_1000_ticks": round(float(total / thousands), 2),
+        "inseminations_per_1000_ticks": round(float(timeline["inseminations"][last].sum() / thousands), 2),
+        **{f"share_{task}": round(count / total, 4) if total else None for task, count in pucks.items()},
+    }
+
+
+def headline(summary: Mapping[str, Any]) -> str:
+    shares = [f"{x:.0%} {key[6:]}" for key, x in summary.items() if key.startswith("share_") and x is not None]
+    return (
+        f"{summary['robots']:,} robots ran {summary['ticks']:,} ticks, "
+        f"at {summary['robot_steps_per_s']:,} robot-steps a second.\n"
+        f"Per 1,000 ticks at the end: {summary['pucks_per_1000_ticks']:,.0f} pucks"
+        f"{' (' + ', '.join(shares) + ')' if shares else ''} and "
+        f"{summary['inseminations_per_1000_ticks']:,.0f} inseminations."
+    )

@@ -1,0 +1,98 @@
+"""A swarm's genomes on disk: `best.json`, which `deploy` takes, and `population.json`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from hal.bodies import BODIES, Body
+from hal.errors import UserError, suggest
+from hal.rules import Array, f32
+from onboard.brain import Solo
+from onboard.loop import Controller
+from tools.controller_file import SavedController
+from tools.files import write_text
+from tools.swarm.brains import ControllerSettings, Design, build_brain
+from tools.swarm.scenario import Scenario
+from tools.typed import KeyProblem, read_json, validate
+
+Genes = list[Annotated[float, Field(ge=-1e30, le=1e30)]]
+
+
+class SavedGenome(SavedController):
+    kind: Literal["swarm"] = "swarm"
+    tasks: list[str] = Field(max_length=64)
+    """The colours of puck that it senses, in the order of its inputs."""
+    controller: ControllerSettings = ControllerSettings()
+    genome: int | None = None
+    """Its id in `lives.csv`."""
+    credits: dict[str, float] | None = None
+    """What it earned."""
+    genes: Genes
+    others: list[Genes] | None = None
+    """In a population, the genes of robot 1 onwards. `genes` is robot 0's."""
+
+    @property
+    def design(self) -> Design:
+        return Design(self.controller, BODIES[self.body], self.tasks)
+
+    @model_validator(mode="after")
+    def _fits_its_brain(self) -> Self:
+        if self.body not in BODIES:
+            raise KeyProblem("body", f"is not a known body: {suggest(self.body, BODIES)}")
+        needed = build_brain(self.design).gene_count
+        for index, genes in enumerate([self.genes, *(self.others or [])]):
+            if len(genes) != needed:
+                key = f"others[{index - 1}]" if index else "genes"
+                raise KeyProblem(key, f"has {len(genes)} numbers, but this controller needs {needed}")
+        return self
+
+    def build(self, body: Body) -> Controller:
+        if len(body.rays) != len(self.design.body.rays):
+            raise UserError(
+                f"This genome has weights for the rays of a {self.body}, not a {body.name}: evolve one for it."
+            )
+        return Solo(build_brain(self.design), np.array(self.genes, f32), len(self.tasks), len(body.rays))
+
+
+def describe(scenario: Scenario, genes: Array, **extra: Any) -> SavedGenome:
+    design = scenario.design
+    return SavedGenome(
+        body=design.body.name,
+        tick_s=scenario.tick_s,
+        senses=sorted(build_brain(design).needs - (set() if scenario.tasks else {"pucks"})),
+        max_speed=scenario.robots.max_speed,
+        tasks=list(design.tasks),
+        controller=design.controller,
+        genes=[float(str(gene)) for gene in genes],  # the shortest decimals that give the same float32
+        **extra,
+    )
+
+
+def save_population(path: Path, scenario: Scenario, genes: Array) -> None:
+    """`genes` is (robots, genes). The file has a line for each robot."""
+    head = json.dumps(describe(scenario, genes[0]).model_dump(mode="json", exclude_none=True))
+    line = f"\n[{','.join(['%.9g'] * genes.shape[1])}]"
+    write_text(path, f'{head[:-1]}, "others": [{",".join(line % tuple(row.tolist()) for row in genes[1:])}\n]}}\n')
+
+
+def load_genomes(path: Path, scenario: Scenario) -> Array:
+    """(genomes, genes) from a run's folder or one of its files, if they mean the same in this scenario."""
+    path = path / "population.json" if path.is_dir() else path
+    if not path.exists():
+        raise UserError(f"evolution.initial names {path}, which does not exist: give a finished run's folder.")
+    saved = validate(SavedGenome, read_json(path), path)
+    ours = describe(scenario, np.zeros(build_brain(scenario.design).gene_count, f32)).model_dump()
+    for key, theirs in saved.model_dump(exclude={"others"}).items():
+        if key not in _MAY_DIFFER and theirs != ours[key]:
+            raise UserError(
+                f"evolution.initial was evolved with {key} = {theirs}, not {ours[key]}: use the same in this scenario."
+            )
+    if len(saved.genes) != len(ours["genes"]):
+        raise UserError(f"evolution.initial has weights for the rays of a {saved.body}: set robots.body to that.")
+    return np.array([saved.genes, *(saved.others or [])], f32)
+
+
+_MAY_DIFFER = {"body", "tick_s", "senses", "max_speed", "genome", "credits", "genes"}
