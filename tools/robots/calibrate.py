@@ -16,7 +16,7 @@ from hal.uri import connect
 from tools.robots.calibration_file import load_calibration, save_calibration
 from tools.robots.drive import drive_for
 from tools.robots.fleet import DEFAULT_FLEET, Member, enlist, find, load_fleet
-from tools.robots.options import URI_HELP, Finite, fleet_option, unwind_on_signals
+from tools.robots.options import URI_HELP, Finite, fleet_option, robot_or_fleet, unwind_on_signals
 
 _SAMPLES, _SAMPLE_S = 30, 0.035  # a Khepera III refreshes its sensors every 33 ms
 _TEST_DISTANCE = 0.2
@@ -38,8 +38,7 @@ def calibrate(target: str | None, fleet: Path | None, name: str | None, wheels: 
     With only --fleet, calibrate each robot in it in turn.
     """
     unwind_on_signals()
-    if target and target.lower().endswith(".toml") and "://" not in target:
-        target, fleet = None, Path(target)
+    target, fleet = robot_or_fleet(target, fleet)
     path = fleet or DEFAULT_FLEET
     if target:
         members = [find(target, fleet if path.exists() else None)]

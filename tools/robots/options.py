@@ -32,6 +32,13 @@ class Finite(click.FloatRange):
 POSITIVE = Finite(min=0, min_open=True)
 
 
+def robot_or_fleet(target: str | None, fleet: Path | None) -> tuple[str | None, Path | None]:
+    """A fleet file may stand where a robot would."""
+    if target and target.lower().endswith(".toml") and "://" not in target:
+        return None, Path(target)
+    return target, fleet
+
+
 def unwind_on_signals() -> None:
     """Leave through every `with` block, so that the stop is confirmed and files are finished before the exit."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with it ignored

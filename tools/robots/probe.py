@@ -13,7 +13,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from hal.infrared import NOTHING
 from tools.robots.fleet import Member, find, for_each, load_fleet, open_robot, report
-from tools.robots.options import URI_HELP, fleet_option, json_option
+from tools.robots.options import URI_HELP, fleet_option, json_option, robot_or_fleet
 
 _TIMED_READS = 10
 
@@ -27,8 +27,7 @@ def probe(target: str | None, fleet: Path | None, as_json: bool) -> None:
 
     With only --fleet, do so for each robot in it. With neither, list the serial ports without opening any.
     """
-    if target and target.lower().endswith(".toml") and "://" not in target:
-        target, fleet = None, Path(target)
+    target, fleet = robot_or_fleet(target, fleet)
     if target:
         found = _examine(find(target, fleet))
         click.echo(json.dumps(found) if as_json else _described(found))
