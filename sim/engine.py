@@ -1,7 +1,7 @@
 """What every way of running a swarm offers to the run that drives it."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -45,4 +45,9 @@ class Engine(Protocol):
     def restore(self, saved: Mapping[str, Array]) -> None:
         """Take up what any engine saved. The world has been restored first."""
 
-    def close(self) -> None: ...
+    def notes(self) -> dict[str, Any]:
+        """What the summary should say of how the swarm was run. Asked after `close`."""
+        return {}
+
+    def close(self) -> None:
+        return None

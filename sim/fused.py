@@ -15,7 +15,7 @@ from sim import nearby
 from sim import tick as phases
 from sim.compiler import native
 from sim.compiler.team import run_together
-from sim.engine import Events, in_order, no_broadcasts
+from sim.engine import Engine, Events, in_order, no_broadcasts
 from sim.grid import Pairs, unpair
 from sim.motion import take_distance
 from sim.nearby import Share
@@ -111,7 +111,7 @@ def _advance(worker: _Worker, tick: int) -> int:
     return tick
 
 
-class Fused:
+class Fused(Engine):
     def __init__(self, world: World, species: Species) -> None:
         self.world, self._species = world, species
         mind = new_mind(species.brain, world.ranges, world.wheels)
@@ -177,6 +177,3 @@ class Fused:
         self._air.outdated[: self.world.count] = len(self._air.genomes)
         self.world.scene.ether.quiet[:] = _quiet(self.lives, slice(None))
         self.world.scene.stale_at[0] = 0
-
-    def close(self) -> None:
-        pass

@@ -13,7 +13,7 @@ from onboard import loop, snapshot
 from onboard.agent import Agent
 from onboard.journal import HATCHED, ROBOT, Entries
 from onboard.life import Species
-from sim.engine import Events, in_order, no_broadcasts
+from sim.engine import Engine, Events, in_order, no_broadcasts
 from sim.robot import SimRobot
 from sim.world import World
 from swarm_comm.medium import Air
@@ -37,7 +37,7 @@ class _Radio(Radio):
         self._air.send(broadcast)
 
 
-class Stepped:
+class Stepped(Engine):
     def __init__(self, world: World, species: Species) -> None:
         self.world, self._species, self._air = world, species, Air(world.setup.medium.delay)
         self._robots = [SimRobot(world, index) for index in range(world.count)]
@@ -67,6 +67,3 @@ class Stepped:
             snapshot.restore(agent.lives, own)
         snapshot.fill(air := no_broadcasts(self.world, self._species), saved)
         self._air.restore(air)
-
-    def close(self) -> None:
-        pass

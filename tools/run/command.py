@@ -2,9 +2,11 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
+from tools.processes.options import process_options
 from tools.run.execute import Options, execute
 from tools.run.folder import default_path
 from tools.run.progress import progress_bar
@@ -21,6 +23,7 @@ from tools.studies import part
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="[default: runs/NAME-seedN]")
 @click.option("--resume", is_flag=True, help="Carry on from the folder's checkpoint, to the same or a larger --ticks.")
 @click.option("--threads", type=click.IntRange(1, 256), help="Cores for one run. [default: as many as pay off]")
+@process_options
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
 def run(
     source: str,
@@ -28,16 +31,15 @@ def run(
     ticks: int | None,
     settings: dict[str, object],
     out: Path | None,
-    resume: bool,
-    threads: int | None,
     as_json: bool,
+    **how: Any,
 ) -> None:
     """Run a scenario, and write its results and a report to a folder."""
-    scenario = load(source, settings, seed, ticks)
-    out = out or default_path(f"{scenario.name}-seed{scenario.seed}", resume)
+    scenario, options = load(source, settings, seed, ticks), Options(**how)
+    out = out or default_path(f"{scenario.name}-seed{scenario.seed}", options.resume)
     try:
         with progress_bar(scenario.name) as progress:
-            summary = execute(scenario, out, Options(resume=resume, threads=threads), progress)
+            summary = execute(scenario, out, options, progress)
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"Add --resume to the same command to carry on in {out}.") from None
     if as_json:

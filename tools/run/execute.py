@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tools.files import write_json
+from tools.processes.options import ProcessOptions
 from tools.run.folder import RunFolder, locked
 from tools.run.progress import Progress, silent
 from tools.scenario.schema import BaseScenario
@@ -15,8 +16,8 @@ SUMMARY_FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Options:
-    """How to run. Unlike a scenario's settings, these do not change the results."""
+class Options(ProcessOptions):
+    """How to run. Unlike a scenario's settings, these do not change the results of a run in lockstep."""
 
     resume: bool = False
     report: bool = True

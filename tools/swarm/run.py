@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import pkgutil
 import time
 from collections.abc import Mapping
 from contextlib import closing
@@ -34,6 +35,8 @@ _LAST_TICKS = 20_000
 
 def start(scenario: Scenario, options: Options) -> Engine:
     """The scenario's swarm, just before its first tick."""
+    if options.wanted:
+        return pkgutil.resolve_name("tools.processes.engine:start")(scenario, options)  # type: ignore[no-any-return]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = options.threads or max(1, min(cores, scenario.robots.count // _ROBOTS_PER_THREAD))
     engine = Fused(World(build.setup(scenario), threads), build.species(scenario))
@@ -98,6 +101,7 @@ def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progr
         "ticks": world.tick,
         "robot_steps_per_s": round(world.count * world.tick / max(float(seconds), 1e-6)),
         "digest": digest(state),
+        **engine.notes(),
         **_last_rates(scenario, read_numbers(folder / "timeline.csv")),
     }
 

@@ -1,0 +1,1 @@
+"""Running a swarm as one process per robot, some of them physical."""
