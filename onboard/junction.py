@@ -23,7 +23,7 @@ _TURNING_SPEED = 4
 
 @rule
 def wall_ahead(raw: Array) -> Value:
-    return (raw[FRONT_LEFT] > _WALL) & (raw[FRONT_RIGHT] > _WALL)
+    return (raw[FRONT_LEFT] > _WALL) | (raw[FRONT_RIGHT] > _WALL)
 
 
 @rule

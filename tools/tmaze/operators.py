@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hal.rules import Array, f32, padded, rule
-from onboard.machine import Shape, genes_per_state
+from onboard.machine import FULL_SCALE, NEXT, ROW, TOP_SPEED, Shape, genes_per_state
 from onboard.machine_genes import is_next_state
 
 
@@ -27,6 +27,17 @@ class Breeding(NamedTuple):
 
 def empty_population(shape: Shape, count: int) -> Population:
     return Population(np.zeros((shape.states * genes_per_state(shape), padded(count)), f32), np.ones(count, np.int64))
+
+
+def in_range(shape: Shape, population: Population) -> bool:
+    states = population.genes[:, : len(population.sizes)].reshape(shape.states, genes_per_state(shape), -1)
+    thresholds, rows = states[:, : shape.thresholds], states[:, shape.thresholds :]
+    following, wheels = rows[:, NEXT::ROW], np.delete(rows, np.s_[NEXT::ROW], axis=1)
+    return bool(
+        ((thresholds >= 0) & (thresholds <= FULL_SCALE)).all()
+        and ((following >= 0) & (following < population.sizes)).all()
+        and (abs(wheels) <= TOP_SPEED).all()
+    )
 
 
 @rule

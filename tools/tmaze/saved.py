@@ -67,7 +67,9 @@ class SavedMachine(SavedController):
     states: dict[Name, State] = Field(min_length=1, max_length=MAX_STATES)
 
     @model_validator(mode="after")
-    def _states_exist(self) -> Self:
+    def _is_complete(self) -> Self:
+        if set(self.senses) != MazeRunner.needs:
+            raise KeyProblem("senses", 'must be ["light", "proximity"], which is what a T-maze machine reads')
         targets = {"start": self.start}
         for name, state in self.states.items():
             targets |= {f"states.{name}.{event}.next": row.next for event, row in zip(EVENTS, state.rows, strict=True)}

@@ -5,14 +5,14 @@ import numpy as np
 from hal.rng import below, branch, stream
 from hal.rules import Array, f32
 from onboard.machine import Shape, machine_shape
-from onboard.machine_genes import is_next_state, randomise
+from onboard.machine_genes import randomise
 from sim.compiler import compiled
 from sim.tmaze.corridor import Drives, DrivingNoise, drive
 from sim.tmaze.maze import TASKS, task_named
 from sim.tmaze.trials import SENSES, Trials, count_errors, desk_for
 from tools.evolve.loop import State
 from tools.tmaze import niches, pareto
-from tools.tmaze.operators import Breeding, Population, copy, empty_population
+from tools.tmaze.operators import Breeding, Population, copy, empty_population, in_range
 from tools.tmaze.scenario import Scenario
 
 # Purposes of random streams. Each kind of trial has its own drives and its own noise.
@@ -86,14 +86,12 @@ class MachineSearch:
         return [errors.sum() / (count * trials.number), population.sizes.sum() / count, *state["champion_errors"]]
 
     def is_valid(self, state: State) -> bool:
-        pointers = [is_next_state(self._shape, gene) for gene in range(len(state["genes"]))]
+        sizes = np.arange(1, self._shape.states + 1)
         return bool(
-            np.isin(state["sizes"], np.arange(1, self._shape.states + 1)).all()
-            and np.array_equal(state["champion_sizes"], np.arange(1, self._shape.states + 1))
-            and all(
-                (abs(genes) <= 450).all() and (genes[pointers, : len(sizes)] < sizes).all()
-                for genes, sizes in (tried(state), champions(state))
-            )
+            np.isin(state["sizes"], sizes).all()
+            and np.array_equal(state["champion_sizes"], sizes)
+            and np.isfinite(state["champion_errors"]).all()
+            and all(in_range(self._shape, group) for group in (tried(state), champions(state)))
         )
 
     def _trials(self, purpose: int, generation: int, repeats: int) -> Trials:
