@@ -48,7 +48,10 @@ def test_the_operators_always_give_valid_machines(shape, key, data):
 @given(shapes, keys, st.integers(4, 11), st.integers(0, 3))
 def test_breeding_is_valid_and_the_same_compiled_and_uncompiled(shape, key, count, age):
     errors, champions = (np.arange(count) * 7 % 5).astype(f32), populated(shape, shape.states, key)
-    for kernel, middle in ((pareto.breed, [np.zeros((2, count), np.int64)]), (niches.breed, [champions, age])):
+    for kernel, middle in (
+        (pareto.breed, [np.zeros((2, count), np.int64)]),
+        (niches.breed, [champions, shape.states - 1, age]),
+    ):
         fast, slow = populated(shape, count, key), populated(shape, count, key)
         kernel(shape, RATES, fast, errors, *middle, key)
         kernel.function(shape, RATES, slow, errors, *middle, key)

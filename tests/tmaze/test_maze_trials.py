@@ -22,7 +22,7 @@ from tools.tmaze.front import successes
 from tools.tmaze.operators import empty_population
 from tools.tmaze.proof import best_possible
 
-USUAL, WORST = DrivingNoise(f32(0.1), f32(0.05), f32(0.1)), DrivingNoise(f32(0.3), f32(0.3), f32(0.3))
+USUAL, WORST = DrivingNoise(f32(0.1), f32(0.05), f32(0.1)), DrivingNoise(f32(0.2), f32(0.2), f32(0.2))
 KHEPERA = body_named("khepera2")
 
 

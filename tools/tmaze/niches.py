@@ -2,7 +2,8 @@
 
 A family is a parent and its mutants, in neighbouring columns. All face the same trials, and a mutant that does no
 worse takes the parent's place: the plateaus of these tasks are wide, and only drift crosses them. Now and then a
-family starts again in the next size, from a random machine or from the champion of some size, resized.
+family starts again in the next size, from a random machine or from the champion of some size, resized. Once some
+size makes no errors, half of the restarts aim at one state fewer, which is the only way left to better the front.
 """
 
 from hal.rng import below, branch
@@ -17,9 +18,16 @@ FAMILY = 5
 
 @compiled
 def breed(
-    shape: Shape, rates: Breeding, population: Population, errors: Array, champions: Population, age: int, key: int
+    shape: Shape,
+    rates: Breeding,
+    population: Population,
+    errors: Array,
+    champions: Population,
+    aim: int,
+    age: int,
+    key: int,
 ) -> None:
-    """Make the population that follows generation `age`. At 0, that is the first."""
+    """Make the population that follows generation `age`. At 0, that is the first. `aim` is a size, or 0."""
     count = len(population.sizes)
     families = max(1, count // FAMILY)
     for family in range(families):
@@ -27,7 +35,9 @@ def breed(
         own, clock = branch(key, family), age + family * rates.restart // families  # restarts are spread out
         if age == 0 or clock % rates.restart == 0:
             size = 1 + (family + clock // rates.restart) % shape.states
-            _restart(shape, population, parent, size, champions, age > 0 and below(own, 0, 2) == 0, branch(own, 1))
+            if aim > 0 and below(own, 0, 2) == 0:
+                size = aim
+            _restart(shape, population, parent, size, champions, age > 0, branch(own, 1))
         else:
             best = parent
             for mutant in range(parent + 1, end):
@@ -51,11 +61,11 @@ def _rewire(shape: Shape, population: Population, who: int, key: int) -> None:
 
 @rule
 def _restart(
-    shape: Shape, population: Population, who: int, size: int, champions: Population, inherit: bool, key: int
+    shape: Shape, population: Population, who: int, size: int, champions: Population, may_inherit: bool, key: int
 ) -> None:
-    if inherit:
-        copy(champions, below(key, 0, shape.states), population, who)
+    if may_inherit and below(key, 0, 4) == 0:
+        copy(champions, below(key, 1, shape.states), population, who)
         resize(shape, population, who, size)
     else:
         population.sizes[who] = size
-        randomise(shape, population.genes, who, size, key)
+        randomise(shape, population.genes, who, size, branch(key, 2))

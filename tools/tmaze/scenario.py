@@ -24,11 +24,11 @@ class Maze(Section):
 class Noise(Section):
     light: Share = 0.1
     """On each light reading, as a share of the sensor's range of 500."""
-    motor: float = Field(default=0.1, ge=0, le=0.3)
+    motor: float = Field(default=0.1, ge=0, le=0.2)
     """On each wheel's speed."""
-    heading: float = Field(default=0.05, ge=0, le=0.3)
+    heading: float = Field(default=0.05, ge=0, le=0.2)
     """On the heading each tick, as a share of the distance driven over the axle's length."""
-    infrared: float = Field(default=0.1, ge=0, le=0.3)
+    infrared: float = Field(default=0.1, ge=0, le=0.2)
     """On each proximity reading."""
 
 
@@ -42,7 +42,7 @@ class Fsm(Section):
 class Evolution(Section):
     algorithm: Literal["niches", "paper"] = "niches"
     """niches keeps a part of the population for each size of machine. paper is Kim's Pareto tournament."""
-    generations: int = Field(default=3000, ge=1, le=MAX_GENERATIONS)
+    generations: int = Field(default=6000, ge=1, le=MAX_GENERATIONS)
     """How long to run."""
     population: int = Field(default=50, ge=4, le=2000)
     """Machines tried in each generation."""
@@ -54,7 +54,7 @@ class Evolution(Section):
     """paper: the chance that two offspring are crossed."""
     resize: Share = 0.75
     """paper: the chance that an offspring is given a random number of states."""
-    restart: int = Field(default=200, ge=1, le=MAX_GENERATIONS)
+    restart: int = Field(default=100, ge=1, le=MAX_GENERATIONS)
     """niches: generations until a family starts again."""
 
 

@@ -73,7 +73,8 @@ class MachineSearch:
         population, errors, count = tried(state), state["errors"], len(state["sizes"])
         key = branch(self._keys[BREEDING], generation)
         if self._scenario.evolution.algorithm == "niches":
-            niches.breed(self._shape, self._rates, population, errors, champions(state), generation - 1, key)
+            aim = int(np.argmax(state["champion_errors"] == 0))  # the size below the first that is flawless
+            niches.breed(self._shape, self._rates, population, errors, champions(state), aim, generation - 1, key)
         elif generation == 1:
             pareto.populate(self._shape, population, key)
         else:
