@@ -11,6 +11,7 @@ from hal.robot import Command, Senses
 from hal.rules import ONE, ZERO, Array, Value, choose, f32, rule
 from onboard.machine import TOP_SPEED, Shape, step
 
+BODIES = ("khepera1", "khepera2")
 LEFT, RIGHT = ONE, -ONE
 LEFT_SIDE, LEFT_DIAGONAL, FRONT_LEFT, FRONT_RIGHT, RIGHT_DIAGONAL, RIGHT_SIDE = range(6)  # sensors, in wire order
 LIGHT_SENSORS = (LEFT_SIDE, RIGHT_SIDE)

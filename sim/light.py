@@ -4,7 +4,9 @@ The response is that of Olivier Michel's Khepera simulator, since no measured an
 60° and 250 mm takes 450 × cos(1.5 × angle) × (1 − distance / 250 mm) off a reading of 500, down to 50 at the least.
 """
 
-from hal.rules import HALF, ONE, Array, Value, f32, greater, rule, sqrt
+from hal.maths import clamp, nearest_whole
+from hal.rng import uniform
+from hal.rules import HALF, ONE, TWO, ZERO, Array, Value, f32, greater, rule, sqrt
 
 X, Y, POWER = range(3)
 DARK = f32(500)
@@ -23,3 +25,15 @@ def ambient(lamps: Array, x: Value, y: Value, cos: Value, sin: Value) -> Value:
             facing = half * (f32(4) * half * half - f32(3))
             reading = reading - (DARK - _BRIGHTEST) * lamps[lamp, POWER] * facing * (ONE - distance / _REACH)
     return greater(reading, _BRIGHTEST)
+
+
+@rule
+def jitter(key: int, counter: int, size: Value) -> Value:
+    """Uniform between `-size` and `size`."""
+    return size * (TWO * uniform(key, counter) - ONE)
+
+
+@rule
+def noisy(reading: Value, noise: Value, key: int, counter: int) -> Value:
+    """The whole number on the wire, with uniform noise of up to a share `noise` of the sensor's range."""
+    return clamp(nearest_whole(reading + jitter(key, counter, noise * DARK)), ZERO, DARK)

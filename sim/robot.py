@@ -109,6 +109,10 @@ class Room(NamedTuple):
 
 ARENAS = {
     "square": "sim.robot:square",
+    **{
+        f"tmaze-{lamps}": f"sim.tmaze.room:{lamps.replace('-', '_')}"
+        for lamps in ("left", "right", "left-left", "left-right", "right-left", "right-right")
+    },
 }
 """Each is a function from a body and a seed to a `Room`."""
 

@@ -5,21 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hal.bodies import body_named
+from hal.bodies import Body, body_named
 from hal.infrared import Infrared, infrared, to_raw
 from hal.maths import cos_sin, rotate
-from hal.rng import branch, uniform
-from hal.rules import HALF, ONE, TWO, ZERO, Array, Value, f32, lesser, rule
+from hal.rng import branch
+from hal.rules import HALF, ONE, ZERO, Array, Value, f32, lesser, rule
 from onboard.junction import LEFT_SIDE, LIGHT_SENSORS, RIGHT_SIDE, forward, wall_ahead
+from sim.arena import COS, SIN, X, Y, through_box, to_frame
 from sim.compiler import compiled
-from sim.light import ambient
-from sim.tmaze.maze import BODY, OUTLINE, START, TICK_S, Task, between, place_lamps
+from sim.light import ambient, jitter
+from sim.tmaze.maze import ARENA, BODY, MIDDLE, START, TICK_S, Task, between, place_lamps
 
 MAX_TICKS = 160
 """A drive takes about 100."""
 
+
+def sensor_frames(body: Body) -> Array:
+    """A row of x, y, cosine and sine for each sensor, in the robot's frame."""
+    return np.array([(ray.x, ray.y, math.cos(ray.angle), math.sin(ray.angle)) for ray in body.rays], f32)
+
+
 _BODY = body_named(BODY)
-_RAYS = np.array([(ray.x, ray.y, math.cos(ray.angle), math.sin(ray.angle)) for ray in _BODY.rays], f32)
+_RAYS, _BOXES = sensor_frames(_BODY), ARENA.boxes()
 _PER_TICK, _AXLE, _RESTING = f32(_BODY.speed_step * TICK_S), f32(_BODY.axle), f32(_BODY.resting)
 _START_ASIDE, _START_ASKEW = f32(0.005), f32(0.05)  # m and rad, either way
 
@@ -57,27 +64,21 @@ def drive(task: Task, noise: DrivingNoise, count: int, key: int) -> Drives:
     return drives
 
 
-@rule
-def jitter(key: int, counter: int, size: Value) -> Value:
-    """Uniform between `-size` and `size`."""
-    return size * (TWO * uniform(key, counter) - ONE)
-
-
 @compiled
 def drive_all(task: Task, noise: DrivingNoise, sensor: Infrared, key: int, drives: Drives, raw: Array) -> None:
     for index in range(len(drives.ticks)):
         own = branch(key, index)
         place_lamps(task, index % len(task.goals), branch(own, 0), drives.lamps[index])
-        x, y = between(own, 1, f32(START[0]), f32(START[1])), jitter(own, 2, _START_ASIDE)
+        x, y = between(own, 1, START[0], START[1]), f32(MIDDLE) + jitter(own, 2, _START_ASIDE)
         cos, sin = cos_sin(jitter(own, 3, _START_ASKEW))
         for tick in range(MAX_TICKS):
             now = branch(own, 4 + tick)
             drives.path[index, 0, tick], drives.path[index, 1, tick], drives.ticks[index] = x, y, tick + 1
             for side in range(2):
-                from_x, from_y, along_x, along_y = _sight(LIGHT_SENSORS[side], x, y, cos, sin)
+                from_x, from_y, along_x, along_y = sight(_RAYS[LIGHT_SENSORS[side]], x, y, cos, sin)
                 drives.light[index, side, tick] = ambient(drives.lamps[index], from_x, from_y, along_x, along_y)
             for ray in range(LEFT_SIDE, RIGHT_SIDE + 1):
-                from_x, from_y, along_x, along_y = _sight(ray, x, y, cos, sin)
+                from_x, from_y, along_x, along_y = sight(_RAYS[ray], x, y, cos, sin)
                 distance = _to_wall(from_x, from_y, along_x, along_y)
                 clean = to_raw(sensor, distance, ZERO) if distance < sensor.range else _RESTING
                 raw[ray] = clean * (ONE + jitter(now, ray, noise.infrared))
@@ -100,22 +101,21 @@ def _slip(noise: DrivingNoise, raw: Array, key: int) -> tuple[Value, Value]:
 
 
 @rule
-def _sight(ray: int, x: Value, y: Value, cos: Value, sin: Value) -> tuple[Value, Value, Value, Value]:
-    """Where a sensor is in the maze, and which way it looks."""
-    along_x, along_y = rotate(_RAYS[ray, 2], _RAYS[ray, 3], cos, sin)
-    ahead, aside = _RAYS[ray, 0], _RAYS[ray, 1]
-    return x + ahead * cos - aside * sin, y + ahead * sin + aside * cos, along_x, along_y
+def sight(frame: Array, x: Value, y: Value, cos: Value, sin: Value) -> tuple[Value, Value, Value, Value]:
+    """Where one of the `sensor_frames` of a robot is in the maze, and which way it looks."""
+    east, north = to_frame(frame[0], frame[1], cos, -sin)
+    along_x, along_y = to_frame(frame[2], frame[3], cos, -sin)
+    return x + east, y + north, along_x, along_y
 
 
 @rule
 def _to_wall(x: Value, y: Value, along_x: Value, along_y: Value) -> Value:
     nearest = ONE
-    for wall in range(len(OUTLINE) - 1):
-        to_x, to_y = OUTLINE[wall, 0] - x, OUTLINE[wall, 1] - y
-        wall_x, wall_y = OUTLINE[wall + 1, 0] - OUTLINE[wall, 0], OUTLINE[wall + 1, 1] - OUTLINE[wall, 1]
-        facing = along_x * wall_y - along_y * wall_x
-        distance, share = to_x * wall_y - to_y * wall_x, to_x * along_y - to_y * along_x
-        # The outline runs clockwise, so a wall seen from inside has `facing` below zero.
-        if facing < ZERO and distance <= ZERO and facing <= share <= ZERO:
-            nearest = lesser(nearest, distance / facing)
+    for wall in range(len(_BOXES)):
+        box = _BOXES[wall]
+        from_x, from_y = to_frame(x - box[X], y - box[Y], box[COS], box[SIN])
+        step_x, step_y = to_frame(along_x, along_y, box[COS], box[SIN])
+        enters, leaves = through_box(box, from_x, from_y, step_x, step_y)
+        if leaves >= ZERO and enters <= leaves:
+            nearest = lesser(nearest, enters)
     return nearest

@@ -1,4 +1,4 @@
-"""The maze and its tasks. The corridor runs along x from the origin, so left is +y. Lengths are in metres."""
+"""The maze and its tasks. The corridor runs along x, so left is +y. Lengths are in metres."""
 
 from typing import NamedTuple
 
@@ -7,20 +7,21 @@ import numpy as np
 from hal.rng import uniform
 from hal.rules import Array, f32, rule
 from onboard.junction import LEFT, RIGHT
+from sim.arena import Arena, Wall
 from sim.light import POWER, X, Y
 
 BODY, TICK_S = "khepera2", 0.1
 LENGTH, WIDTH, ARM = 0.69, 0.11, 0.25
-START = (0.05, 0.09)
+START = (f32(0.05), f32(0.09))
+MIDDLE = ARM + WIDTH / 2
+"""The y of the corridor's centre line."""
 
-_SIDE, _FAR = WIDTH / 2, LENGTH + WIDTH
-_LEFT_HALF = [(0, _SIDE), (LENGTH, _SIDE), (LENGTH, _SIDE + ARM), (_FAR, _SIDE + ARM)]
-OUTLINE = np.array([*_LEFT_HALF, *((x, -y) for x, y in reversed(_LEFT_HALF)), _LEFT_HALF[0]], f32)
-"""The corners of the walls, with the first repeated at the end."""
+_BANKS = (Wall(0, y, LENGTH, y, ARM) for y in (ARM / 2, 2 * MIDDLE - ARM / 2))
+ARENA = Arena(LENGTH + WIDTH, 2 * MIDDLE, tuple(_BANKS))
 
 # Two lamps are far enough apart for darkness between them, and neither can be seen from the start or the junction.
 _ONE_LAMP, _TWO_LAMPS = [(0.34, 0.46)], [(0.22, 0.28), (0.52, 0.58)]
-_OFFSET = (f32(_SIDE + 0.01), f32(_SIDE + 0.04))
+_OFFSET = (f32(WIDTH / 2 + 0.01), f32(WIDTH / 2 + 0.04))
 
 _PAIRS = ((LEFT, LEFT), (LEFT, RIGHT), (RIGHT, LEFT), (RIGHT, RIGHT))
 TASKS: dict[str, dict[tuple[f32, ...], f32]] = {
@@ -60,5 +61,6 @@ def place_lamps(task: Task, case: int, key: int, lamps: Array) -> None:
     """Each stands anywhere in its span and 10 to 40 mm behind its wall, so counting ticks tells a machine little."""
     for lamp in range(len(lamps)):
         lamps[lamp, X] = between(key, 2 * lamp, task.spans[lamp, 0], task.spans[lamp, 1])
-        lamps[lamp, Y] = task.sides[case, lamp] * between(key, 2 * lamp + 1, _OFFSET[0], _OFFSET[1])
+        aside = task.sides[case, lamp] * between(key, 2 * lamp + 1, _OFFSET[0], _OFFSET[1])
+        lamps[lamp, Y] = f32(MIDDLE) + aside
         lamps[lamp, POWER] = task.powers[lamp]

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hal.maths import clamp, nearest_whole
 from hal.rng import branch
 from hal.rules import ONE, ZERO, Array, choose, f32, lanes, padded, rule
 from onboard.junction import LIGHT_SENSORS, choice
 from onboard.machine import Shape, step
 from sim.compiler import compiled
-from sim.light import DARK
-from sim.tmaze.corridor import MAX_TICKS, Drives, jitter
+from sim.light import noisy
+from sim.tmaze.corridor import MAX_TICKS, Drives
 
 SENSES = len(LIGHT_SENSORS)
 
@@ -42,8 +41,7 @@ def desk_for(machines: int) -> Desk:
 def add_noise(drives: Drives, drive: int, noise: f32, key: int, seen: Array) -> None:
     for side in range(SENSES):
         for tick in range(drives.ticks[drive]):
-            reading = drives.light[drive, side, tick] + jitter(key, SENSES * tick + side, noise * DARK)
-            seen[side, tick] = clamp(nearest_whole(reading), ZERO, DARK)
+            seen[side, tick] = noisy(drives.light[drive, side, tick], noise, key, SENSES * tick + side)
 
 
 @compiled

@@ -14,7 +14,7 @@ from onboard.junction import LEFT, RIGHT
 from onboard.machine import machine_shape
 from sim.light import ambient
 from sim.tmaze.corridor import MAX_TICKS, Drives, DrivingNoise, drive, drive_all
-from sim.tmaze.maze import LENGTH, TASKS, WIDTH, task_named
+from sim.tmaze.maze import LENGTH, MIDDLE, TASKS, WIDTH, task_named
 from sim.tmaze.trials import Trials, add_noise, count_errors, desk_for
 from tools.scenario.load import load
 from tools.tmaze import flips, pareto
@@ -39,7 +39,7 @@ def test_every_drive_reaches_the_far_wall_and_touches_none(noise):
     drives = drive(task_named("env3"), noise, 2000, 1)
     x, y = drives.path[:, 0], drives.path[:, 1]
     assert drives.ticks.max() < MAX_TICKS
-    assert abs(y[x < LENGTH]).max() < WIDTH / 2 - KHEPERA.radius
+    assert abs(y[(x > 0) & (x < LENGTH)] - MIDDLE).max() < WIDTH / 2 - KHEPERA.radius
     assert LENGTH + KHEPERA.radius < x.max(axis=1).min() < x.max() < LENGTH + WIDTH - KHEPERA.radius
 
 

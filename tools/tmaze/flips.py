@@ -7,7 +7,7 @@ from hal.rng import normal
 from hal.rules import ONE, ZERO, Array, f32
 from onboard.schmitt import schmitt
 from sim.compiler import compiled
-from sim.tmaze.corridor import jitter
+from sim.light import jitter
 
 
 def uniform_flip(noise: float, rise: float) -> float:

@@ -11,7 +11,7 @@ from hal.rng import stream
 from hal.rules import Array, f32
 from sim.light import X, Y
 from sim.tmaze.corridor import Drives
-from sim.tmaze.maze import OUTLINE
+from sim.tmaze.maze import ARENA
 from sim.tmaze.trials import add_noise
 from tools.controller_file import load_controller
 from tools.files import read_numbers
@@ -109,11 +109,15 @@ def _front(page: Page, scenario: Scenario, front: list[dict[str, float]], by_siz
 def _maze(page: Page, drives: Drives) -> None:
     with page.figure("Some drives up the corridor, and their lamps. Lengths are in metres.", (6, 4), "maze") as figure:
         axes = figure.subplots()
-        axes.plot(*OUTLINE.T, "k")
+        for bank in ARENA.walls:
+            axes.fill_between(
+                [bank.x1, bank.x2], bank.y1 - bank.thickness / 2, bank.y1 + bank.thickness / 2, color="0.8"
+            )
         for path, ticks in zip(drives.path, drives.ticks, strict=True):
             axes.plot(*path[:, :ticks], color=COLOURS[0], linewidth=0.6)
         axes.plot(drives.lamps[..., X].ravel(), drives.lamps[..., Y].ravel(), "*", color=COLOURS[1])
-        axes.set_aspect("equal")
+        axes.set(xlim=(0, ARENA.width), ylim=(0, ARENA.height), aspect="equal")
+        axes.spines[:].set_visible(True)
 
 
 def _timeline(page: Page, timeline: dict[str, Array]) -> None:

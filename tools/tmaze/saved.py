@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from hal.bodies import Body
 from hal.errors import UserError, suggest
 from hal.rules import Array, f32
-from onboard.junction import LIGHT_SENSORS, MazeRunner
+from onboard.junction import BODIES, LIGHT_SENSORS, MazeRunner
 from onboard.machine import ROW, TOP_SPEED, Shape, machine_shape, row_start, threshold
 from tools.controller_file import SavedController
 from tools.files import write_text
@@ -92,7 +92,7 @@ class SavedMachine(SavedController):
         return machine_shape(len(numbers), len(LIGHT_SENSORS), "per-sensor"), np.array(genes, f32).reshape(-1, 1)
 
     def build(self, body: Body) -> MazeRunner:
-        if body.name not in ("khepera1", "khepera2"):
+        if body.name not in BODIES:
             raise UserError(
                 f"A T-maze machine reads the sensors of a Khepera I or II, not {body.name}: use such a robot."
             )
