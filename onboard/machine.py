@@ -7,7 +7,7 @@ Since each state may have its own thresholds, a machine can be a Schmitt trigger
 The genes are the paper's chromosome: for each state in turn, its thresholds and then its rows. State 0 is the start.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from hal.rules import ZERO, Array, Value, choose, f32, rule
 
@@ -19,6 +19,8 @@ ROW = 3
 TOP_SPEED = 8
 """Wheel genes are in a Khepera's units of speed, up to this either way."""
 
+Thresholds = Literal["fixed", "per-state", "per-sensor"]
+
 
 class Shape(NamedTuple):
     states: int
@@ -28,7 +30,7 @@ class Shape(NamedTuple):
     """Genes for them in each state: none if they are fixed, one for all senses, or one for each."""
 
 
-def machine_shape(states: int, senses: int, thresholds: str) -> Shape:
+def machine_shape(states: int, senses: int, thresholds: Thresholds) -> Shape:
     return Shape(states, senses, {"fixed": 0, "per-state": 1, "per-sensor": senses}[thresholds])
 
 

@@ -7,17 +7,30 @@ from pydantic import Field
 
 from hal.bodies import Body
 from onboard.brain import Brain
+from onboard.machine import Thresholds
+from onboard.machine_brain import MachineBrain
 from onboard.network import Network
 from tools.typed import Section
 
 
 class ControllerSettings(Section):
-    kind: Literal["network"] = "network"
-    """What the genome describes."""
+    kind: Literal["network", "fsm"] = "network"
+    """What the genome describes: a neural network, or the state machine that [fsm] sets out."""
     hidden: int = Field(default=0, ge=0, le=256)
     """Neurons in the network's hidden layer. With 0 it has none, as in the paper."""
     outputs: Literal["speed-turn", "wheels"] = "speed-turn"
     """What the network's two outputs set. The authors' code has speed-turn; their paper says wheels."""
+
+
+class FsmSettings(Section):
+    states: int = Field(default=2, ge=1, le=32)
+    """Every genome has this many."""
+    senses: list[str] = Field(default=["obstacle-front", "puck-left", "puck-right"], min_length=1, max_length=8)
+    """Each is the nearest obstacle, puck, or puck of a named colour, in one sector: front, left, right or back."""
+    thresholds: Thresholds = "per-sensor"
+    """fixed at half of the rays' range, or evolved: per-state or per-sensor (one for each sense in each state)."""
+    mutations: float = Field(default=2.0, ge=0, le=100)
+    """Genes drawn again at hatching, on average."""
 
 
 class Design(NamedTuple):
@@ -27,6 +40,7 @@ class Design(NamedTuple):
     body: Body
     tasks: Sequence[str]
     mutation: float = 0.0
+    fsm: FsmSettings = FsmSettings()
 
 
 def _network(design: Design) -> Brain:
@@ -34,7 +48,12 @@ def _network(design: Design) -> Brain:
     return Network(design.body, len(design.tasks), settings.hidden, settings.outputs == "wheels", design.mutation)
 
 
-BRAINS: dict[str, Callable[[Design], Brain]] = {"network": _network}
+def _machine(design: Design) -> Brain:
+    fsm = design.fsm
+    return MachineBrain(design.body, design.tasks, fsm.states, fsm.senses, fsm.thresholds, fsm.mutations)
+
+
+BRAINS: dict[str, Callable[[Design], Brain]] = {"network": _network, "fsm": _machine}
 
 
 def build_brain(design: Design) -> Brain:

@@ -14,7 +14,7 @@ from onboard.brain import Solo
 from onboard.loop import Controller
 from tools.controller_file import SavedController
 from tools.files import write_text
-from tools.swarm.brains import ControllerSettings, Design, build_brain
+from tools.swarm.brains import ControllerSettings, Design, FsmSettings, build_brain
 from tools.swarm.scenario import Scenario
 from tools.typed import KeyProblem, read_json, validate
 
@@ -26,6 +26,7 @@ class SavedGenome(SavedController):
     tasks: list[str] = Field(max_length=64)
     """The colours of puck that it senses, in the order of its inputs."""
     controller: ControllerSettings = ControllerSettings()
+    fsm: FsmSettings | None = None
     genome: int | None = None
     """Its id in `lives.csv`."""
     credits: dict[str, float] | None = None
@@ -36,7 +37,7 @@ class SavedGenome(SavedController):
 
     @property
     def design(self) -> Design:
-        return Design(self.controller, BODIES[self.body], self.tasks)
+        return Design(self.controller, BODIES[self.body], self.tasks, fsm=self.fsm or FsmSettings())
 
     @model_validator(mode="after")
     def _fits_its_brain(self) -> Self:
@@ -50,11 +51,13 @@ class SavedGenome(SavedController):
         return self
 
     def build(self, body: Body) -> Controller:
-        if len(body.rays) != len(self.design.body.rays):
+        # A state machine's senses are sectors, which any body has.
+        design = self.design._replace(body=body) if self.controller.kind == "fsm" else self.design
+        if len(body.rays) != len(design.body.rays):
             raise UserError(
                 f"This genome has weights for the rays of a {self.body}, not a {body.name}: evolve one for it."
             )
-        return Solo(build_brain(self.design), np.array(self.genes, f32), len(self.tasks), len(body.rays))
+        return Solo(build_brain(design), np.array(self.genes, f32), len(self.tasks), len(body.rays))
 
 
 def describe(scenario: Scenario, genes: Array, **extra: Any) -> SavedGenome:
@@ -66,6 +69,7 @@ def describe(scenario: Scenario, genes: Array, **extra: Any) -> SavedGenome:
         max_speed=scenario.robots.max_speed,
         tasks=list(design.tasks),
         controller=design.controller,
+        fsm=design.fsm if design.controller.kind == "fsm" else None,
         genes=[float(str(gene)) for gene in genes],  # the shortest decimals that give the same float32
         **extra,
     )

@@ -10,7 +10,7 @@ from hal.bodies import BODIES, PIXEL
 from hal.errors import suggest
 from hal.uri import TICK_S
 from tools.scenario.schema import BaseScenario
-from tools.swarm.brains import ControllerSettings, Design, build_brain
+from tools.swarm.brains import ControllerSettings, Design, FsmSettings, build_brain
 from tools.typed import KeyProblem, Section
 
 MAX_SIZE = 2000
@@ -155,11 +155,13 @@ class Scenario(BaseScenario):
     radio: RadioSettings = RadioSettings()
     noise: NoiseSettings = NoiseSettings()
     controller: ControllerSettings = ControllerSettings()
+    fsm: FsmSettings = FsmSettings()
+    """The genome's state machine, if controller.kind is fsm."""
     evolution: EvolutionSettings = EvolutionSettings()
 
     @property
     def design(self) -> Design:
-        return Design(self.controller, BODIES[self.robots.body], list(self.tasks), self.evolution.mutation)
+        return Design(self.controller, BODIES[self.robots.body], list(self.tasks), self.evolution.mutation, self.fsm)
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:

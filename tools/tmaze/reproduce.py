@@ -13,6 +13,7 @@ import scipy
 from matplotlib.axes import Axes
 
 from hal.rules import Array
+from onboard.machine import Thresholds
 from sim.light import DARK
 from sim.tmaze.maze import TASKS
 from tools.controller_file import load_controller
@@ -25,7 +26,7 @@ from tools.tmaze import flips
 from tools.tmaze.proof import best_possible, states_needed
 from tools.tmaze.report import show_machine, success_axes, success_by_size
 from tools.tmaze.saved import SavedMachine
-from tools.tmaze.scenario import NOISE_LEVELS, Scenario, Thresholds
+from tools.tmaze.scenario import NOISE_LEVELS, Scenario
 
 RUNS = 25
 SOLVED = 0.95

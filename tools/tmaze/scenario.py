@@ -4,11 +4,11 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from onboard.machine import Thresholds
 from tools.evolve.loop import MAX_GENERATIONS
 from tools.scenario.schema import BaseScenario
 from tools.typed import Section
 
-Thresholds = Literal["fixed", "per-state", "per-sensor"]
 Share = Annotated[float, Field(ge=0, le=1)]
 NOISE_LEVELS = [0.0, 0.05, 0.1, 0.2, 0.3, 0.4]
 
