@@ -10,7 +10,7 @@ from sim.nearby import Share, robots_around
 from sim.scene import BIN_TICKS, Pucks
 
 _NOBODY = -1
-_TRIES = 200
+TRIES = 200
 FIRST_TAKEN = 8
 
 
@@ -70,7 +70,7 @@ def _place(share: Share, puck: int) -> None:
     scene, pucks = share.scene, share.scene.pucks
     key, task = rng.branch(rng.stream(scene.seed, puck, rng.PUCK), pucks.moves[puck]), pucks.task[puck]
     pucks.moves[puck] += 1
-    for attempt in range(_TRIES):
+    for attempt in range(TRIES):
         x, y, keep = draw_place(pucks, task, key, attempt)
         if keep and is_clear(scene.walls, x, y, pucks.radius[task]):
             pucks.x[puck], pucks.y[puck] = x, y

@@ -1,0 +1,92 @@
+"""The world's rules applied the slow and obvious way: every robot against everything, with no grid and no list."""
+
+import numpy as np
+
+from hal import rng
+from hal.infrared import NOTHING
+from sim import motion, pucks, rays
+from sim.arena import crosses, gap_squared, to_frame
+from sim.scene import new_scene
+from swarm_comm.medium import in_range, is_lost
+
+EVERY_RAY = slice(None)
+
+
+class Reference:
+    def __init__(self, world):
+        """Starts from the state that `world` is in at tick 0."""
+        self.scene = scene = new_scene(world.setup, 1)
+        self.robots, self.pucks, self.count, self.tick = scene.robots, scene.pucks, world.count, 0
+        saved = world.save()
+        for name in ("x", "y", "cos", "sin"):
+            getattr(self.robots, name)[: self.count] = saved[name]
+        for name in ("x", "y", "moves"):
+            getattr(self.pucks, name)[: len(self.pucks.task)] = saved[f"puck_{name}"]
+        self.past = [(saved["x"], saved["y"])] * (scene.ether.medium.delay + 1)
+
+    def touching(self, x, y, radius):
+        gaps = (x - self.robots.x[: self.count]) ** 2 + (y - self.robots.y[: self.count]) ** 2
+        reach = self.robots.radius + radius
+        return sorted((gap, robot) for robot, gap in enumerate(gaps) if gap < reach * reach)
+
+    def observe(self):
+        sight, robots, tasks = self.scene.sight, self.robots, self.pucks.task
+        places = list(zip(self.pucks.x, self.pucks.y, self.pucks.radius[tasks], strict=False))
+        touching = [[robot for _, robot in self.touching(*place)] for place in places]
+        self.taken = [puck for puck, robots in enumerate(touching) if robots]
+        self.earned = np.zeros_like(self.pucks.earned)
+        for puck in self.taken:
+            self.earned[tasks[puck], touching[puck][0]] += 1
+        sight.ranges[:] = NOTHING
+        for robot in range(self.count):
+            x, y, cos, sin = robots.x[robot], robots.y[robot], robots.cos[robot], robots.sin[robot]
+            obstacles = [rays.to_wall(sight, EVERY_RAY, box, x, y, cos, sin) for box in self.scene.walls.boxes]
+            for other in set(range(self.count)) - {robot}:
+                there = to_frame(robots.x[other] - x, robots.y[other] - y, cos, sin)
+                obstacles.append(rays.to_disc(sight, EVERY_RAY, *there, robots.radius))
+            sight.ranges[0, :, robot] = nearest = np.min(obstacles, axis=0)
+            farthest = np.full_like(sight.ranges[1:, :, 0], -1)
+            for puck, (puck_x, puck_y, radius) in enumerate(places):
+                if robot not in touching[puck]:
+                    reading = rays.to_disc(sight, EVERY_RAY, *to_frame(puck_x - x, puck_y - y, cos, sin), radius)
+                    farthest[tasks[puck]] = np.maximum(farthest[tasks[puck]], np.where(reading < nearest, reading, -1))
+            sight.ranges[1:, :, robot] = np.where(farthest < 0, NOTHING, farthest)
+        rays.blur(sight, self.scene.seed, 0, self.count, self.tick)
+        self.senders = [[s for s in range(self.count) if s != r and self.hears(r, s)] for r in range(self.count)]
+
+    def hears(self, receiver, sender):
+        medium, (x, y) = self.scene.ether.medium, self.past[0]
+        dx, dy = x[receiver] - x[sender], y[receiver] - y[sender]
+        if not in_range(medium, dx, dy) or is_lost(medium, self.scene.seed, sender, receiver, self.tick):
+            return False
+        return not (medium.walls_block and crosses(self.scene.walls.boxes.T, x[sender], y[sender], dx, dy).any())
+
+    def act(self, wheels):
+        scene, robots, everyone = self.scene, self.robots, np.arange(self.count)
+        for puck in self.taken:
+            self.place(puck)
+        robots.wheels[:] = wheels
+        motion.turn_wheels(robots, scene.motion, scene.seed, 0, self.count, self.tick)
+        for _ in range(scene.motion.substeps):
+            motion.propose(robots, scene.motion, 0, self.count)
+            for robot in range(self.count):
+                walls = motion.hits_wall(robots, scene.motion, robot, scene.walls.boxes.T)
+                others = motion.hits_robot(robots, scene.motion, robot, everyone[everyone != robot])
+                scene.motion.free[robot] = not (walls.any() or others.any())
+            motion.commit(robots, scene.motion, 0, self.count)
+        self.past = [*self.past[1:], (robots.x.copy(), robots.y.copy())]
+        self.tick += 1
+
+    def place(self, puck):
+        task, key = (
+            self.pucks.task[puck],
+            rng.branch(rng.stream(self.scene.seed, puck, rng.PUCK), self.pucks.moves[puck]),
+        )
+        radius = self.pucks.radius[task]
+        self.pucks.moves[puck] += 1
+        for attempt in range(pucks.TRIES):
+            x, y, keep = pucks.draw_place(self.pucks, task, key, attempt)
+            if keep and (gap_squared(self.scene.walls.boxes.T, x, y) >= radius * radius).all():
+                self.pucks.x[puck], self.pucks.y[puck] = x, y
+                if not self.touching(x, y, radius):
+                    return

@@ -1,0 +1,61 @@
+"""The tick's contract: the same bits, however a swarm is run."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from swarms import VARIANTS, assert_same, busy, engine_for, run_to, state_of
+
+from onboard.journal import HATCHED
+from sim.fused import Fused
+from sim.stepped import Stepped
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_uncompiled_single_robot_loops_equal_the_fused_kernel(variant):
+    fast, slow = (engine_for(busy(VARIANTS[variant]), kind) for kind in (Fused, Stepped))
+    events = run_to(fast, 70)
+    assert_same(events._asdict(), run_to(slow, 70)._asdict())
+    assert_same(state_of(fast), state_of(slow))
+    assert events.facts[:, HATCHED].sum() > 19 and events.credits.sum() > 0
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("threads", [2, 3])
+def test_any_number_of_threads_gives_the_same_run(variant, threads):
+    scenario = busy(VARIANTS[variant] | {"robots.count": 70})
+    one, many = engine_for(scenario), engine_for(scenario, threads=threads)
+    assert_same(run_to(one, 150)._asdict(), run_to(many, 150)._asdict())
+    assert_same(state_of(one), state_of(many))
+
+
+@pytest.mark.parametrize("variant", ["noisy", "delayed"])
+def test_a_run_carries_on_from_one_mode_to_another(variant):
+    scenario = busy(VARIANTS[variant])
+    engine, unbroken = engine_for(scenario), engine_for(scenario)
+    for tick, kind in ((23, Stepped), (37, Fused), (51, Fused)):
+        run_to(engine, tick)
+        saved, engine = state_of(engine), engine_for(scenario, kind)
+        engine.world.restore(saved)
+        engine.restore(saved)
+    for swarm in (engine, unbroken):
+        run_to(swarm, 200)
+    assert_same(state_of(engine), state_of(unbroken))
+
+
+def test_a_full_journal_drops_nothing():
+    scenario = busy({"evolution.life_ticks": 1, "evolution.egg_ticks": 1})
+    assert np.bincount(run_to(engine_for(scenario), 500).facts[:, HATCHED]).tolist() == [19 * 499] * 2
+
+
+def test_an_error_in_one_thread_stops_the_team():
+    def broken(_pool):
+        def select(robot, _key):
+            if robot >= 16:
+                raise ZeroDivisionError("in the user's rule")
+
+        return select
+
+    engine = engine_for(busy(), lambda world, species: Fused(world, replace(species, selection=broken)), threads=2)
+    with pytest.raises(ZeroDivisionError, match="user's rule"):
+        run_to(engine, 100)
