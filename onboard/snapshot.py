@@ -12,19 +12,24 @@ from hal.rules import Array
 from onboard.life import Lives
 
 Snapshot = dict[str, Array]
+LARGEST_GENE = 1e30
+
+_OF_MIND = ("genes", "memory", "vigour")
+_OF_LIVES = ("credits", "alive", "timer", "genome", "parent", "born")
+_POOLED = ("pool_genomes", "pool_credits", "pool_genes")
 
 
 def _columns(lives: Lives) -> Snapshot:
-    mind, count = lives.mind, len(lives.pool.size)
-    tables = {"genes": mind.genes, "memory": mind.memory, "vigour": mind.vigour, "pool_size": lives.pool.size}
-    tables |= {name: getattr(lives, name) for name in ("credits", "alive", "timer", "genome", "parent", "born")}
-    return {name: table[..., :count].T for name, table in tables.items()}
+    tables = {name: getattr(lives.mind, name) for name in _OF_MIND} | {name: getattr(lives, name) for name in _OF_LIVES}
+    return {name: table[..., : len(lives.pool.size)].T for name, table in tables.items()} | {
+        "pool_size": lives.pool.size
+    }
 
 
 def _pools(lives: Lives) -> tuple[Snapshot, Array]:
     pool = lives.pool
     used = np.arange(pool.genomes.shape[1]) < pool.size[:, None]
-    return {"pool_genomes": pool.genomes, "pool_credits": pool.credits, "pool_genes": pool.genes}, used
+    return dict(zip(_POOLED, (pool.genomes, pool.credits, pool.genes), strict=True)), used
 
 
 def save(lives: Lives) -> Snapshot:
@@ -48,8 +53,9 @@ def restore(lives: Lives, saved: Mapping[str, Array]) -> None:
     size, alive, timer = lives.pool.size, columns["alive"], columns["timer"]
     if not np.all((size >= 0) & (size <= lives.pool.genomes.shape[1]) & ((alive == 0) | (alive == 1) & (size == 0))):
         raise ValueError("a pool has an impossible size")
-    if np.isnan(timer).any():
-        raise ValueError("a timer is not a number")
+    bounded = (table for name, table in saved.items() if name not in ("memory", "timer"))  # of the whole checkpoint
+    if np.isnan(timer).any() or not all((np.abs(table) < LARGEST_GENE).all() for table in bounded):
+        raise ValueError("it holds an impossible number")
     pools, used = _pools(lives)
     entries = {name: table[used] for name, table in pools.items()}
     fill(entries, saved)
@@ -62,8 +68,10 @@ def join(snapshots: Sequence[Mapping[str, Array]]) -> Snapshot:
 
 
 def split(swarm: Mapping[str, Array]) -> list[Snapshot]:
-    """The snapshot of each robot, from that of the swarm."""
+    """The snapshot of each robot, from a checkpoint. Raises ValueError if it cannot be divided."""
+    names = (*_OF_MIND, *_OF_LIVES, "pool_size", *_POOLED)
+    if not all(name in swarm and swarm[name].ndim for name in names) or swarm["pool_size"].dtype != np.int64:
+        raise ValueError("a table of the robots is missing")
     ends = np.cumsum(swarm["pool_size"])[:-1]
-    pooled = ("pool_genomes", "pool_credits", "pool_genes")
-    parts = {name: np.split(table, ends if name in pooled else len(ends) + 1) for name, table in swarm.items()}
+    parts = {name: np.split(swarm[name], ends if name in _POOLED else len(ends) + 1) for name in names}
     return [dict(zip(parts, columns, strict=True)) for columns in zip(*parts.values(), strict=True)]

@@ -10,8 +10,6 @@ import time
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from swarms import BUSY, busy, engine_for, run_to
 
 import swarmloop as api
@@ -130,27 +128,23 @@ def test_what_cannot_be_resumed_is_refused_and_left_alone(tmp_path, spoil, again
     assert contents(out) == before
 
 
-@pytest.fixture(scope="module")
-def short_run(tmp_path_factory):
-    folder = run(tmp_path_factory.mktemp("short"), 45).folder
-    return folder, contents(folder), read_arrays(folder / "checkpoint.npz")
-
-
-@given(st.data())
-def test_a_tampered_checkpoint_gives_our_error_or_a_run(short_run, data):
-    folder, files, arrays = short_run
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    name = data.draw(st.sampled_from(sorted(arrays)))
-    table = arrays[name]
-    odd = np.array([-1, 2**40, 0] if table.dtype.kind != "f" else [np.nan, -1e30, 1e30]).astype(table.dtype)
-    spoilt = [*(np.full_like(table, value) for value in odd), table.ravel()[1:], table.astype(np.float16)]
-    np.savez(folder / "checkpoint.npz", **arrays | {name: spoilt[data.draw(st.integers(0, 4))]})
-    try:
-        with np.errstate(all="ignore"):
-            assert run(folder, 90, resume=True).summary["ticks"] == 90
-    except api.UserError as error:
-        assert any(word in str(error) for word in ("checkpoint", "--ticks"))
+@pytest.mark.parametrize("spoil", ["low", "high", "odd", "short", "type"])
+def test_a_tampered_checkpoint_gives_our_error_or_a_run(tmp_path, spoil):
+    files, arrays = contents(run(tmp_path, 45).folder), read_arrays(tmp_path / "checkpoint.npz")
+    for name, table in arrays.items():
+        for file, content in files.items():
+            (tmp_path / file).write_bytes(content)
+        low, high, odd = np.array([-1e30, 1e30, np.nan] if table.dtype.kind == "f" else [-1, 2**40, 0]).astype(
+            table.dtype
+        )
+        spoilt = {"short": table.ravel()[1:], "type": table.astype(np.float64)}
+        spoilt |= {kind: np.full_like(table, x) for kind, x in (("low", low), ("high", high), ("odd", odd))}
+        np.savez(tmp_path / "checkpoint.npz", **arrays | {name: spoilt[spoil]})
+        try:
+            with np.errstate(all="ignore"):
+                assert run(tmp_path, 90, resume=True).summary["ticks"] == 90
+        except api.UserError as error:
+            assert any(word in str(error) for word in ("checkpoint", "--ticks"))
 
 
 def test_a_new_run_starts_from_a_saved_population(tmp_path):

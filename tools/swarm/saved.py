@@ -12,13 +12,14 @@ from hal.errors import UserError, suggest
 from hal.rules import Array, f32
 from onboard.brain import Solo
 from onboard.loop import Controller
+from onboard.snapshot import LARGEST_GENE
 from tools.controller_file import SavedController
 from tools.files import write_text
 from tools.swarm.brains import ControllerSettings, Design, FsmSettings, build_brain
 from tools.swarm.scenario import Scenario
 from tools.typed import KeyProblem, read_json, validate
 
-Genes = list[Annotated[float, Field(ge=-1e30, le=1e30)]]
+Genes = list[Annotated[float, Field(gt=-LARGEST_GENE, lt=LARGEST_GENE)]]
 
 
 class SavedGenome(SavedController):
