@@ -1,0 +1,1 @@
+"""Jointed worms in the plane."""

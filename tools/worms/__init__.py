@@ -1,0 +1,1 @@
+"""Petri Dish: worms that evolve a gait."""

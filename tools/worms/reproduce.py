@@ -1,0 +1,182 @@
+"""The experiments of Petri Dish, and those that its authors left for later.
+
+The text gives no numbers. Where a claim is in words, the limit that stands for them is in the claim's text. The limits
+and the settings were fixed before any of these experiments was run.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from hal.rules import Array
+from tools.report.page import Page
+from tools.report.plots import band
+from tools.reproduce.paper import Claim, Experiment, Paper, every, within
+from tools.stats import Estimate, compare, median_interval
+from tools.sweep.engine import grid
+from tools.sweep.folder import Arm
+from tools.worms.breeding import CROSSOVERS
+
+LENGTH, JOINTS, SEGMENT = "worm.dna_length", "worm.joints", "worm.segment_length"
+SHORT, MIDDLING, LONG = (1, 2), (3, 4, 6, 8), (12, 16, 32, 64)
+_FEWER_LENGTHS = (2, 4, 8, 16, 32)
+_FEW_GENERATIONS = 10
+_MEAN = "mean distance, m"
+
+
+def _by_run(samples: Sequence[Array]) -> Array:
+    """(runs, samples), filled up with NaN where an arm has fewer runs."""
+    runs = max(map(len, samples))
+    return np.array([np.pad(sample, (0, runs - len(sample)), constant_values=np.nan) for sample in samples]).T
+
+
+def _against_length(page: Page, axes: Axes, name: str, arms: Sequence[Arm], result: str = "mean_distance") -> None:
+    lengths = [arm.setting(LENGTH) for arm in arms]
+    axes.set(xlabel="DNA length", xscale="log")
+    axes.set_xticks(lengths, map(str, lengths))
+    axes.minorticks_off()
+    band(page, axes, name, lengths, _by_run([arm.values(result) for arm in arms]))
+
+
+def _percent_more(first: Array, second: Array) -> Estimate:
+    """How much further one sample of distances goes than another."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return Estimate(*100 * np.expm1(compare(np.log(first), np.log(second)).shift))
+
+
+def dna_length(page: Page, arms: list[Arm]) -> Iterator[Claim]:
+    page.heading("Distance against DNA length")
+    with page.figure("The last generation: medians over runs, in their 95% intervals.", name="worms-length") as figure:
+        (axes := figure.subplots()).set_ylabel("distance, m")
+        _against_length(page, axes, "mean worm", arms)
+        _against_length(page, axes, "best worm", arms, "best_distance")
+        axes.set_ylim(bottom=0)
+        axes.legend()
+    page.table(
+        ["DNA length", _MEAN, "best distance, m"],
+        (
+            [arm.setting(LENGTH), *(median_interval(arm.values(f"{k}_distance")) for k in ("mean", "best"))]
+            for arm in arms
+        ),
+    )
+    mean = {arm.setting(LENGTH): arm.values("mean_distance") for arm in arms}
+    typical = {length: median_interval(distances) for length, distances in mean.items()}
+    worst, best = (pick(MIDDLING + LONG, key=lambda length: typical[length].value) for pick in (min, max))
+    yield Claim(
+        "Lengths 1 and 2 travel under half as far as every longer DNA",
+        "significantly lower",
+        f"{typical[1]:.3f} and {typical[2]:.3f} m; the worst of the rest, length {worst}, {typical[worst]:.3f} m",
+        every(*(within(compare(mean[b], 2 * mean[a]).shift, low=0) for a in SHORT for b in MIDDLING + LONG)),
+    )
+    gain = _percent_more(*(_by_run([mean[length] for length in group]).mean(axis=1) for group in (LONG, MIDDLING)))
+    yield Claim(
+        "Longer DNA does not help: lengths 12 to 64 travel under 10% further than 3 to 8",
+        "no positive effect",
+        f"{gain:+.0f} %",
+        within(gain, high=10),
+    )
+    yield Claim("Lengths 12 to 64 travel less far than 3 to 8", "decreasing", f"{gain:+.0f} %", within(gain, high=0))
+    spread = _percent_more(mean[best], mean[worst])
+    yield Claim(
+        "From 3 up, length matters little: the best travels under 50% further than the worst",
+        "little impact",
+        f"{spread:+.0f} %, length {best} against {worst}",
+        within(spread, high=50),
+    )
+
+
+def _over_generations(page: Page, caption: str, name: str, arms: list[Arm], key: str) -> None:
+    with page.figure(f"{caption}: medians in their 95% intervals.", (10, 3.2), name) as figure:
+        measures = {"best_distance": "best distance, m", "mean_distance": _MEAN, "diversity": "diversity"}
+        for axes, (column, measure) in zip(figure.subplots(1, 3), measures.items(), strict=True):
+            axes.set(xlabel="generation", ylabel=measure)
+            for arm in arms:
+                band(page, axes, str(arm.setting(key)), arm.timeline["generation"][0], arm.timeline[column])
+            axes.set_ylim(bottom=0)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(arms))
+
+
+def _inherited(arm: Arm) -> Array:
+    """For each run, how far the children of the first generations go, in percent of how far their parents do."""
+    children, parents = (arm.timeline[f"{who}_distance"][:, :_FEW_GENERATIONS] for who in ("newborn", "survivor"))
+    with np.errstate(invalid="ignore"):
+        return np.asarray(100 * children[:, 1:].sum(axis=1) / parents[:, :-1].sum(axis=1))
+
+
+def crossovers(page: Page, arms: list[Arm]) -> Iterator[Claim]:
+    page.heading("Crossover")
+    page.text("Diversity is the share of places at which two worms' genes differ.")
+    _over_generations(page, "The three crossovers", "worms-crossover", arms, "evolution.crossover")
+    halves, in_place, random = arms
+    alike = in_place.timeline["diversity"][:, :_FEW_GENERATIONS][:, -1]
+    yield Claim(
+        f"With positions kept, diversity is under 0.1 by generation {_FEW_GENERATIONS}",
+        "exactly alike after a few generations",
+        f"{median_interval(alike):.2f}",
+        within(median_interval(alike), high=0.1),
+    )
+    alike, varied = (arm.values("diversity") for arm in (in_place, halves))
+    yield Claim(
+        "With positions kept, less diversity is left at the end than with halves",
+        "exactly alike",
+        f"{median_interval(alike):.2f} against {median_interval(varied):.2f}",
+        within(compare(alike, varied).shift, high=0),
+    )
+    lost, kept = _inherited(random), _inherited(halves)
+    yield Claim(
+        f"Children of random parts keep less of their parents' distance than with halves, to generation "
+        f"{_FEW_GENERATIONS}",
+        "fit properties are lost",
+        f"{median_interval(lost):.0f} % against {median_interval(kept):.0f} %",
+        within(compare(lost, kept).shift, high=0),
+    )
+
+
+def mutation(page: Page, arms: list[Arm]) -> Iterator[Claim]:
+    page.heading("Mutation")
+    _over_generations(page, "By the chance that a gene mutates", "worms-mutation", arms, "evolution.mutation")
+    without, mutated = (arm.values("best_distance") for arm in arms)
+    gain = _percent_more(mutated, without)
+    yield Claim(
+        "With 5% of genes mutated, the best worm ends up slower",
+        "mutation slowed evolution",
+        f"{gain:+.0f} %",
+        within(gain, high=0),
+    )
+
+
+def _body(name: str, key: str, title: str, values: Sequence[float]) -> Experiment:
+    """A part of the body against DNA length. The authors make no claim about it."""
+
+    def report(page: Page, arms: list[Arm]) -> list[Claim]:
+        page.heading(f"{title} against DNA length")
+        groups = {f"{value:g}": [arm for arm in arms if arm.setting(key) == value] for value in values}
+        with page.figure("The last generation: medians in their 95% intervals.", name=f"worms-{name}") as figure:
+            (axes := figure.subplots()).set_ylabel(_MEAN)
+            for value, group in groups.items():
+                _against_length(page, axes, value, group)
+            axes.set_ylim(bottom=0)
+            figure.legend(loc="outside right upper", title=title)
+        page.table(
+            [title, *(f"DNA length {length}" for length in _FEWER_LENGTHS)],
+            ([k, *(f"{median_interval(a.values('mean_distance')):.2f}" for a in group)] for k, group in groups.items()),
+        )
+        return []
+
+    return Experiment(name, report, {"worms": grid({key: values, LENGTH: _FEWER_LENGTHS})})
+
+
+PAPER = Paper(
+    title="Petri Dish, reproduced",
+    citation="Dalhuijsen, Terhorst and Kaandorp, The effect of memory length on displacement in worm-like creatures, "
+    "Leiden University.",
+    seeds=32,
+    experiments=(
+        Experiment("length", dna_length, {"worms": grid({LENGTH: SHORT + MIDDLING + LONG})}),
+        Experiment("crossover", crossovers, {"worms": grid({"evolution.crossover": CROSSOVERS})}),
+        Experiment("mutation", mutation, {"worms": grid({"evolution.mutation": (0.0, 0.05)})}),
+        _body("joints", JOINTS, "Joints", (2, 4, 8, 16)),
+        _body("segments", SEGMENT, "Segment length, m", (0.01, 0.02, 0.04)),
+    ),
+)
