@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from tools.files import write_csv, write_json
+from tools.report.series import Series
 from tools.run.folder import RunFolder
-from tools.swarm.analysis import Series, pressures, puck_rate, read_lives
+from tools.swarm.analysis import pressures, puck_rate, read_lives
 from tools.swarm.report import report
 
 

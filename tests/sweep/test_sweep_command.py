@@ -198,6 +198,15 @@ def test_values_are_read_as_set_reads_them():
         parse_grid(["robots.count"])
 
 
+def test_an_arm_is_labelled_with_its_settings_as_resolved(tmp_path):
+    folder = Sweep(tmp_path, load("monee"))
+    assert (
+        folder.add({"evolution.selection": "Random", "tasks.red.pucks": 5}, [1]).label
+        == "selection=random, red.pucks=5"
+    )
+    assert folder.add({}, [1]).label == "monee"
+
+
 def test_arms_with_like_names_get_folders_of_their_own(tmp_path):
     folder = Sweep(tmp_path, load("monee"))
     paths = [folder.add({"name": name}, [1]).folder(1).path for name in ("a b", "a_b", "A B", "a b")]

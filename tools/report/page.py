@@ -33,7 +33,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 56rem; marg
 img { max-width: 100% }
 figure { margin: 1.5rem 0 }
 figcaption { color: #555; font-size: .9rem }
-table { border-collapse: collapse; margin: 1rem 0 }
+table { border-collapse: collapse; margin: 1rem 0; font-size: .9rem; display: block; overflow-x: auto }
 th, td { text-align: left; padding: .25rem .8rem; border-bottom: 1px solid #ddd; vertical-align: top }
 """
 

@@ -1,12 +1,13 @@
 """Measures of a swarm, from the files of its runs. They are those of Haasdijk, Bredeche and Eiben (2014)."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hal.rules import Array
 from tools.files import read_numbers
+from tools.report.series import Series, ratio
 from tools.run.folder import RunFolder
 from tools.stats import selection_pressure
 from tools.sweep.folder import Arm
@@ -14,36 +15,6 @@ from tools.sweep.folder import Arm
 SLICE_TICKS = 5_000
 TRAITS = ("distance", "pucks")
 Columns = dict[str, Array]
-
-
-def ratio(part: Any, whole: Any) -> Array:
-    """NaN where the whole is nothing."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.asarray(np.where(whole, np.divide(part, whole), np.nan))
-
-
-class Series(NamedTuple):
-    """A measure over time, with a row per run."""
-
-    ticks: Array
-    """The end of each interval."""
-    values: Array
-
-    def mean(self, start: float, end: float = np.inf) -> Array:
-        """Each run's mean over the intervals that end after `start`, up to `end`."""
-        return self._mean((start < self.ticks) & (self.ticks <= end))
-
-    def _mean(self, which: Array | slice) -> Array:
-        values = self.values[:, which]
-        weights = np.diff(self.ticks, prepend=0)[which] * ~np.isnan(values)
-        return ratio(np.nansum(values * weights, axis=1), weights.sum(axis=1))
-
-    def coarse(self, points: int = 200) -> "Series":
-        """The same with neighbouring intervals merged, until a plot can show them all."""
-        if (step := -(-self.ticks.size // points)) <= 1:
-            return self
-        groups = [slice(first, first + step) for first in range(0, self.ticks.size, step)]
-        return Series(np.array([self.ticks[g][-1] for g in groups]), np.column_stack([self._mean(g) for g in groups]))
 
 
 def rate(timeline: Columns, columns: Iterable[str]) -> Series:

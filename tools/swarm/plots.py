@@ -10,7 +10,8 @@ from matplotlib.ticker import MaxNLocator
 
 from tools.report.page import Page
 from tools.report.plots import band, label
-from tools.swarm.analysis import TRAITS, Columns, Series
+from tools.report.series import Series
+from tools.swarm.analysis import TRAITS, Columns
 
 PRESSURE_CAPTION = (
     "Selection pressure: Fisher's exact test of having offspring against being above the median, among the lives that "

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -61,9 +62,15 @@ class Arm:
     scenario: BaseScenario
     seeds: tuple[int, ...]
 
-    @property
+    @cached_property
     def label(self) -> str:
-        return ", ".join(f"{key} = {_text(value)}" for key, value in self.settings.items()) or self.scenario.name
+        """Its settings in few words. A key loses its section, unless two keys would then look alike."""
+        tails = Counter(key.split(".", 1)[-1] for key, _ in flatten(to_table(self.scenario)))
+        words = (
+            f"{tail if tails[tail := key.split('.', 1)[-1]] == 1 else key}={_text(value)}"
+            for key, value in self.settings.items()
+        )
+        return ", ".join(words) or self.scenario.name
 
     def setting(self, key: str) -> Any:
         """The value of any dotted key in this arm, varied or not."""

@@ -8,6 +8,7 @@ from hal.errors import UserError
 from tools.files import write_records
 from tools.report.page import Page
 from tools.report.plots import band, dots, label
+from tools.report.series import Series
 from tools.stats import Estimate
 from tools.studies import part
 from tools.sweep.folder import Arm, Sweep
@@ -44,14 +45,23 @@ def _results(page: Page, arms: Sequence[Arm], sweep: Sweep) -> None:
         write_records(sweep.path / "comparisons.csv", records)
 
 
+def _series(arm: Arm, clock: str, name: str) -> Series:
+    """A column of the timelines. A last interval that was cut short is left out, as its counts would seem to fall."""
+    times = np.nanmax(arm.timeline[clock], axis=0)
+    whole = times.size - (times.size > 1 and times[-1] - times[-2] < times[0])
+    return Series(times[:whole], arm.timeline[name][:, :whole]).coarse(100)
+
+
 def _timelines(page: Page, arms: Sequence[Arm]) -> None:
     names = list({name: None for arm in arms for name in arm.timeline})
     for number, name in enumerate(names[1:], 1):
-        with page.figure(f"{name}: medians in their 95% intervals.", name=f"timeline-{number}") as figure:
+        with page.figure(
+            f"{name}: medians in their 95% intervals, averaged down to 100 points.", name=f"timeline-{number}"
+        ) as figure:
             label(axes := figure.subplots(), names[0], name)
             for arm in arms:
                 if name in arm.timeline:
-                    band(page, axes, arm.label, np.nanmax(arm.timeline[names[0]], axis=0), arm.timeline[name])
+                    band(page, axes, arm.label, *_series(arm, names[0], name))
             figure.legend(loc="outside right upper", fontsize="small")
 
 

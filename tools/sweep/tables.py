@@ -22,7 +22,7 @@ def medians(arms: Sequence[Arm]) -> tuple[list[str], list[list[object]]]:
     """The header and rows of a table of each arm's medians."""
     keys = measures(arms)
     rows = [[arm.label, len(arm.runs), *(median_interval(arm.values(key)) for key in keys)] for arm in arms]
-    return ["arm", "runs", *keys], rows
+    return ["arm", "runs", *(key.replace("_", " ") for key in keys)], rows
 
 
 def comparisons(arms: Sequence[Arm], key: str) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """The experiments of the MONEE paper, named after its figures.
 
 Where the paper's text gives no values, they were chosen to span what it describes. Where a claim is in words, the
-limit that stands for them is in the claim's text. Both were fixed before any run was seen.
+limit that stands for them is in the claim's text.
 """
 
 from typing import Any

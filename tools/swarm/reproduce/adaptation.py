@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 
-from tools.report.page import Page
+from tools.report.page import COLOURS, Page
+from tools.report.series import Series, ratio
 from tools.reproduce.paper import Claim, every, within
 from tools.stats import compare, median_interval
-from tools.swarm.analysis import Columns, Series, puck_rate, rate, ratio
+from tools.swarm.analysis import Columns, puck_rate, rate
 from tools.swarm.plots import curves
 from tools.sweep.folder import Arm
 
 PUCKS, INSEMINATIONS = "pucks per 1,000 ticks", "inseminations per 1,000 ticks"
 _FINAL = 980_000
+_COLOURS = dict(zip(("market", "no-market", "random"), COLOURS, strict=False))
 
 
 def insemination_rate(timeline: Columns) -> Series:
@@ -20,7 +22,7 @@ def insemination_rate(timeline: Columns) -> Series:
 def _draw(page: Page, number: int, measure: str, arms: list[Arm], of: Callable[[Columns], Series]) -> list[Series]:
     series = {arm.setting("evolution.selection"): of(arm.timeline) for arm in arms}
     with page.figure(f"Figure {number}. Median {measure}, in its 95% interval.", name=f"monee-{number}") as figure:
-        curves(page, axes := figure.subplots(), measure, series)
+        curves(page, axes := figure.subplots(), measure, series, map(_COLOURS.__getitem__, series))
         axes.set_ylim(bottom=0)
         axes.legend(title="selection")
     return list(series.values())

@@ -9,9 +9,10 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from hal.rules import Array
 from tools.report.page import COLOURS, Page
+from tools.report.series import ratio
 from tools.reproduce.paper import Claim, every, within
 from tools.stats import ALPHA, compare, kolmogorov_smirnov, median_interval
-from tools.swarm.analysis import Columns, ending, final_share, pooled, ratio, read_lives
+from tools.swarm.analysis import Columns, ending, final_share, pooled, read_lives
 from tools.sweep.folder import Arm
 
 _PAPER_RUNS = 64

@@ -7,9 +7,10 @@ import numpy as np
 from hal.bodies import PIXEL
 from hal.rules import Array
 from tools.report.page import Page
+from tools.report.series import Series, ratio
 from tools.reproduce.paper import Claim, every, within
 from tools.stats import Estimate, compare, median_interval
-from tools.swarm.analysis import SLICE_TICKS, Series, arm_pressures, ending, pooled, puck_rate, ratio, read_lives
+from tools.swarm.analysis import SLICE_TICKS, arm_pressures, ending, pooled, puck_rate, read_lives
 from tools.swarm.plots import PRESSURE_CAPTION, curves, offspring_panels, pressure_curves, pressure_panels
 from tools.swarm.reproduce.adaptation import INSEMINATIONS, PUCKS, insemination_rate
 from tools.sweep.folder import Arm
@@ -108,13 +109,13 @@ def egg_time(page: Page, arms: list[Arm]) -> Iterator[Claim]:
     short, _, quarter, half = (traits["pucks"] for traits in _draw(page, 8, "egg time", arms, labels))
     rise, further, end = _shift(quarter, short, _PEAK), _shift(half, quarter, _PEAK), _shift(half, short, _END)
     yield Claim(
-        "Fig. 8: peak pressure on pucks is stronger with an egg time of 500 than of 100",
+        "Fig. 8: from 200,000 to 400,000 ticks, pressure on pucks is stronger with an egg time of 500 than of 100",
         "increases with egg time",
         f"log10 p {rise:+.1f}",
         within(rise, high=0),
     )
     yield Claim(
-        "Fig. 8: from 500 to 1,000, the peak's p falls less than tenfold",
+        "Fig. 8: in that period, going from 500 to 1,000 lowers p less than tenfold",
         "no further increase",
         f"log10 p {further:+.1f}",
         within(further, low=-1),
@@ -132,9 +133,9 @@ def life_time(page: Page, arms: list[Arm]) -> Iterator[Claim]:
     half, standard, _ = _draw(page, 9, "life time", arms, labels)
     pucks, distance = (_shift(half[trait], standard[trait], _EVOLVED) for trait in ("pucks", "distance"))
     yield Claim(
-        "Fig. 9: halving the life time lowers p for pucks over a hundredfold",
+        "Fig. 9: halving the life time lowers p for pucks over a hundredfold, on average after 200,000 ticks",
         "orders of magnitude",
-        f"log10 p {pucks:+.1f}",
+        f"log10 p {pucks:+.1f}; at the peak, {_shift(half['pucks'], standard['pucks'], _PEAK):+.1f}",
         within(pucks, high=-2),
     )
     leads = [traits["pucks"].mean(*_EVOLVED) - traits["distance"].mean(*_EVOLVED) for traits in (half, standard)]
