@@ -109,11 +109,12 @@ def test_the_run_of_a_killed_worker_is_done_again(reference, tmp_path):
     assert results(tmp_path / "s") == results(reference)
 
 
-def test_seeds_values_and_ticks_can_be_added(reference, tmp_path):
-    sweep(load("monee", ticks=TICKS // 4 + 1), {"evolution.selection": ["random"]}, 2, tmp_path, Engine(1))
+def test_seeds_and_values_can_be_added(reference, tmp_path):
+    sweep(load("monee", ticks=TICKS), {"evolution.selection": ["random"]}, 2, tmp_path, Engine(1))
+    first = finished(tmp_path)
     sweep(load("monee", ticks=TICKS), GRID, 4, tmp_path, Engine(1))
     assert results(tmp_path) == results(reference)
-    kept = finished(tmp_path)
+    assert first.items() < (kept := finished(tmp_path)).items()
     assert len(sweep(load("monee", ticks=TICKS), [{}], 1, tmp_path).arms[0].runs) == 1
     assert (finished(tmp_path), len(table(tmp_path))) == (kept, 8)
 
@@ -166,7 +167,8 @@ def test_the_report_compares_the_arms(reference, swarmloop):
     ("settings", "arms", "seeds", "message"),
     [
         ({"radio.loss": 0.5}, GRID, 1, r"has radio.loss = 0.*, not 0.5"),
-        ({"ticks": 5}, GRID, 1, "has ticks = 30000, not 5"),
+        ({"ticks": 10**6}, GRID, 1, "has ticks = 30000, not 1000000"),
+        ({}, {"study": ["tmaze"]}, 1, "a sweep for each"),
         ({}, {"radio.los": [1]}, 1, "did you mean loss"),
         ({}, {"radio.loss": [0.1, -1]}, 1, "radio.loss"),
         ({}, {"seed": [1, 2]}, 1, "give --seeds"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from tools.report.page import COLOURS, Page
@@ -22,6 +22,7 @@ def line_style(index: int) -> dict[str, Any]:
 def label(axes: Axes, x: str, y: str) -> None:
     """Name the axes of a plot over time, and write 200k for 200,000."""
     axes.set(xlabel=x, ylabel=y)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], integer=True, min_n_ticks=1))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 

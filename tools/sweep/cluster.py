@@ -36,7 +36,7 @@ def _store(path: Path, job: Job, files: dict[str, bytes]) -> None:
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
-        from distributed.comm import get_address_host_port
+        from distributed.comm.addressing import get_address_host_port
     except ImportError:
         raise UserError("--scheduler needs Dask: install it with pip install 'swarmloop[cluster]'.") from None
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a lost scheduler as a traceback

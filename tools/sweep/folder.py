@@ -142,7 +142,7 @@ class Sweep:
 
     @classmethod
     def claim(cls, path: Path, scenario: BaseScenario) -> Self:
-        """The sweep of `scenario`, new or begun. The seeds may differ, and the length if that cuts no finished run."""
+        """The sweep of `scenario`, new or begun. Only the seed may differ from what it was begun with."""
         if is_empty(path):
             return cls(path, scenario)
         if not (path / cls.FILE).exists():
@@ -150,10 +150,6 @@ class Sweep:
         before, arms = cls._load(path)
         was, now = dict(flatten(to_table(before))), dict(flatten(to_table(scenario)))
         for key in {**now, **was}:
-            if key == scenario.LENGTH and (
-                now[key] >= was[key] or not any(a.runs for a in cls(path, before, arms).arms)
-            ):
-                continue
             if key != "seed" and was.get(key) != now.get(key):
                 raise UserError(
                     f"The sweep in {path} has {key} = {was.get(key)!r:.60}, not {now.get(key)!r:.60}: "
@@ -169,6 +165,8 @@ class Sweep:
         """The arm with these settings and seeds. Settings that come to the same scenario share their runs."""
         if "seed" in settings:
             raise UserError("The seed cannot be varied as a setting: give --seeds, and --set seed=N for the first.")
+        if "study" in settings:
+            raise UserError("The study cannot be varied: make a sweep for each.")
         scenario, seeds = changed(self.scenario, settings), tuple(seeds)
         table = to_table(scenario)
         identity, settings = json.dumps(table), {key: _look_up(table, key) for key in settings}  # paths made absolute
