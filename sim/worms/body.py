@@ -59,7 +59,7 @@ class Worms(NamedTuple):
     free: Array
     """(joints, worms): 0 where a joint is held still."""
     response: Array
-    """(segments, 4, worms): a segment turns on its joint at the last of these, less the others × that joint's motion."""
+    """(segments, 4, worms): each turns on its joint at the last of these, less the others × that joint's motion."""
     velocity: Array
     """(segments, 3, worms): of each segment's middle."""
     next_angle: Array

@@ -38,13 +38,13 @@ def report(scenario: Scenario, folder: RunFolder) -> Page:
 
 def _timeline(page: Page, timeline: dict[str, Array]) -> None:
     page.heading("Evolution")
-    caption = "Distance from the start, and diversity: the share of places at which two worms' genes differ."
+    caption = "Distance from the start, and diversity: the share of a worm's gene pairs that another worm lacks."
     with page.figure(caption, name="timeline") as figure:
         distance, diversity = figure.subplots(1, 2)
         for index, name in enumerate(("best", "mean", "newborn")):
             distance.plot(timeline["generation"], timeline[f"{name}_distance"], label=name, **line_style(index))
         distance.set(xlabel="generation", ylabel="distance, m", ylim=(0, None))
-        distance.legend()
+        figure.legend(loc="outside upper left", ncols=3)
         diversity.plot(timeline["generation"], timeline["diversity"])
         diversity.set(xlabel="generation", ylabel="diversity", ylim=(0, 1))
         page.data(**timeline)

@@ -106,7 +106,7 @@ def _inherited(arm: Arm) -> Array:
 
 def crossovers(page: Page, arms: list[Arm]) -> Iterator[Claim]:
     page.heading("Crossover")
-    page.text("Diversity is the share of places at which two worms' genes differ.")
+    page.text("Diversity is the share of a worm's pairs of consecutive genes that another worm lacks.")
     _over_generations(page, "The three crossovers", "worms-crossover", arms, "evolution.crossover")
     halves, in_place, random = arms
     alike = in_place.timeline["diversity"][:, :_FEW_GENERATIONS][:, -1]

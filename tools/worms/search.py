@@ -14,10 +14,19 @@ FIRST_DNA, BREEDING = range(200, 202)  # purposes of random streams
 
 
 def diversity(dna: Array) -> float:
-    """The share of places at which two different worms have different genes, on average."""
-    worms, length = dna.shape
-    _, alike = np.unique(dna * length + np.arange(length), return_counts=True)
-    return float(1 - (alike * (alike - 1)).sum() / (length * worms * (worms - 1)))
+    """The share of a worm's pairs of consecutive genes that another worm lacks, on average.
+
+    Comparing place by place would not do: a gait that starts elsewhere in its cycle is the same gait.
+    """
+    pairs = np.sort(dna << 32 | np.roll(dna, 1, axis=1), axis=1)
+    _, owners = np.unique(pairs[np.diff(pairs, axis=1, prepend=-1) > 0], return_counts=True)
+    return float(1 - (owners * (owners - 1)).sum() / (owners.sum() * (len(dna) - 1)))
+
+
+def fits(scenario: Scenario, dna: Array) -> bool:
+    """Whether this could be the scenario's population."""
+    shape, genes = (scenario.evolution.population, scenario.worm.dna_length), len(CONTRACTIONS) * scenario.worm.joints
+    return dna.shape == shape and dna.dtype == np.int64 and bool(((dna >= 0) & (dna < genes)).all())
 
 
 class GaitSearch:
@@ -51,4 +60,4 @@ class GaitSearch:
         return [distances[0], distances.mean(), distances[:half].mean(), tried.mean(), diversity(dna)]
 
     def is_valid(self, state: State) -> bool:
-        return bool(np.isin(state["dna"], np.arange(self._genes)).all() and np.isfinite(state["distances"]).all())
+        return fits(self._scenario, state["dna"]) and bool(np.isfinite(state["distances"]).all())
