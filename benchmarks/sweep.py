@@ -1,4 +1,4 @@
-"""Sweeps and `reproduce monee`, timed through the command. It takes about ten minutes on two cores."""
+"""Sweeps and `reproduce monee`, timed through the command. It takes several minutes, and needs two idle cores."""
 
 import csv
 import subprocess

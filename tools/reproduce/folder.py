@@ -72,7 +72,7 @@ class Reproduction(Section):
         """Write the page, the figures and the verdicts. Returns the page's path and the claims."""
         paper, (_, arms) = find_paper(self.paper), self.plan(path)
         page, claims = Page(paper.title), list[Claim]()
-        page.text(f"{paper.citation} Repeated with {self.seeds} seeds for each setting. The verdicts are at the end.")
+        page.text(f"{paper.citation} Seeds for each setting: {self.seeds}. The verdicts are at the end.")
         if changes := {**self.settings, **({"--ticks": self.ticks} if self.ticks else {})}:
             page.text(f"These runs depart from the paper: {', '.join(f'{k} = {v}' for k, v in changes.items())}.")
         for experiment in self.experiments():
