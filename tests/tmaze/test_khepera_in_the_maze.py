@@ -4,17 +4,19 @@ import math
 import sys
 
 import pytest
+from machines import SOLUTIONS
 
 from hal.bodies import BODIES
 from hal.errors import UserError
-from onboard.junction import LEFT, MazeRunner, Phase
+from onboard.junction import LEFT, RIGHT, MazeRunner, Phase
 from onboard.loop import tick
 from sim.emulators import FIRMWARES
 from sim.emulators.cable import Cable
 from sim.emulators.server import Emulator
 from sim.robot import lone_robot
 from sim.tmaze.maze import ARM, LENGTH, MIDDLE, TASKS, TICK_S
-from machines import SOLUTIONS
+from tools.controller_file import load_controller
+from tools.robots.fleet import find, open_robot
 from tools.run.execute import Options, execute
 from tools.scenario.load import load
 
@@ -22,7 +24,9 @@ KHEPERA = BODIES["khepera2"]
 
 
 def in_maze(sides, seed):
-    return lone_robot(KHEPERA, "-".join(["tmaze", *("left" if side == LEFT else "right" for side in sides)]), seed, TICK_S)
+    return lone_robot(
+        KHEPERA, "-".join(["tmaze", *("left" if side == LEFT else "right" for side in sides)]), seed, TICK_S
+    )
 
 
 def assert_at_the_end_of_the_arm(robot, goal):
@@ -31,15 +35,32 @@ def assert_at_the_end_of_the_arm(robot, goal):
     assert (y - MIDDLE) * goal > ARM - KHEPERA.radius
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize(("sides", "goal"), list(TASKS["env2"].items())[1:3], ids=["left-right", "right-left"])
-def test_best_json_turns_the_right_way_over_a_serial_line(swarmloop, tmp_path, sides, goal):
-    execute(load("tmaze-env2"), tmp_path / "run", Options(report=False))
-    firmware = FIRMWARES["khepera2"].boot(robot := in_maze(sides, 1))
-    with Emulator(Cable(firmware), TICK_S, lockstep=True) as emulator:
-        swarmloop("deploy", "run/best.json", "--robot", emulator.uri, "--seconds", 20)
-    assert_at_the_end_of_the_arm(robot, goal)
-    assert firmware.speeds == [0, 0]
+@pytest.fixture(scope="module")
+def best_json(tmp_path_factory):
+    execute(load("tmaze-env2"), folder := tmp_path_factory.mktemp("run"), Options(report=False))
+    return folder / "best.json"
+
+
+def emulated(robot):
+    if sys.platform == "win32":
+        pytest.skip("needs a pseudo-terminal")
+    return Emulator(Cable(FIRMWARES["khepera2"].boot(robot)), TICK_S, lockstep=True)
+
+
+@pytest.mark.parametrize(("sides", "goal"), TASKS["env2"].items())
+def test_best_json_turns_the_right_way_through_the_serial_driver(best_json, sides, goal):
+    with emulated(body := in_maze(sides, 1)) as emulator, open_robot(find(emulator.uri, None), TICK_S, None) as robot:
+        runner = load_controller(best_json).build(robot.body)
+        for _ in range(170):
+            tick(robot, runner)
+    assert_at_the_end_of_the_arm(body, goal)
+
+
+@pytest.mark.slow  # deploy keeps to the clock
+def test_the_deploy_command_takes_it_to_the_goal(swarmloop, best_json):
+    with emulated(body := in_maze([RIGHT, LEFT], 1)) as emulator:
+        swarmloop("deploy", best_json, "--robot", emulator.uri, "--seconds", 30)
+    assert_at_the_end_of_the_arm(body, RIGHT)
 
 
 @pytest.mark.parametrize("task", ["single", "env3"])

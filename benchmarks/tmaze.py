@@ -1,0 +1,51 @@
+"""The T-maze: default runs, compiled against uncompiled trials, and `reproduce tmaze`. It takes about ten minutes."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.sweep import _timed
+from hal.rules import f32
+from sim.tmaze.maze import TASKS
+from sim.tmaze.trials import Trials, count_errors, desk_for
+from tools.scenario.load import load
+from tools.tmaze.operators import empty_population
+from tools.tmaze.pareto import populate
+from tools.tmaze.search import FRESH, drives_for, shape_of
+
+Figure = tuple[str, str, str, bool]
+
+
+def _trials_per_second(count: Callable[..., None], machines: int, number: int) -> float:
+    scenario = load("tmaze-env3")
+    shape, drives, desk = shape_of(scenario), drives_for(scenario, FRESH, 100), desk_for(machines)
+    populate(shape, population := empty_population(shape, machines), 1)
+    count(shape, population.genes, machines, drives, Trials(0, 1, f32(0.1), 1), desk)
+    start = time.process_time()
+    count(shape, population.genes, machines, drives, Trials(0, number, f32(0.1), 1), desk)
+    return machines * number / (time.process_time() - start)
+
+
+def _trials() -> Iterator[Figure]:
+    fast = _trials_per_second(count_errors, 50, 100_000)
+    for how, machines in (("one machine at a time, as on a robot", 1), ("the population at once in NumPy", 50)):
+        slow = _trials_per_second(count_errors.function, machines, 40)
+        figure = f"{fast / slow:,.0f} times ({fast:,.0f} against {slow:,.0f} trials/s)"
+        yield f"T-maze trials, against uncompiled: {how}", figure, "at least 100", fast >= 100 * slow
+
+
+def _runs(scratch: Path) -> Iterator[Figure]:
+    _timed("run", "tmaze-env3", "--ticks", 2, "--out", scratch / "compile")
+    for task in TASKS:
+        seconds, _ = _timed("run", f"tmaze-{task}", "--out", scratch / task)
+        yield f"run tmaze-{task}, with its report", f"{seconds:.1f} s", "under 10 s", seconds < 10
+
+
+def measure() -> Iterator[Figure]:
+    yield from _trials()
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from _runs(Path(scratch))
+        seconds, memory = _timed("reproduce", "tmaze", "--workers", 2, "--out", Path(scratch, "paper"))
+    yield "reproduce tmaze, on two cores", f"{seconds / 60:.1f} minutes", "under 15", seconds < 15 * 60
+    yield "reproduce tmaze, memory", f"{memory:.2f} GB", "under 1 GB", memory < 1
