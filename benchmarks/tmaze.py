@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.sweep import _timed
 from hal.rules import f32
 from sim.tmaze.maze import TASKS
-from sim.tmaze.trials import Trials, count_errors, desk_for
+from sim.tmaze.trials import Trials, desk_for, try_machines
 from tools.scenario.load import load
 from tools.tmaze.operators import empty_population
 from tools.tmaze.pareto import populate
@@ -21,16 +21,16 @@ def _trials_per_second(count: Callable[..., None], machines: int, number: int) -
     scenario = load("tmaze-env3")
     shape, drives, desk = shape_of(scenario), drives_for(scenario, FRESH, 100), desk_for(machines)
     populate(shape, population := empty_population(shape, machines), 1)
-    count(shape, population.genes, machines, drives, Trials(0, 1, f32(0.1), 1), desk)
+    count(shape, population.genes, 0, machines, drives, Trials(0, 1, f32(0.1), 1), desk)
     start = time.process_time()
-    count(shape, population.genes, machines, drives, Trials(0, number, f32(0.1), 1), desk)
+    count(shape, population.genes, 0, machines, drives, Trials(0, number, f32(0.1), 1), desk)
     return machines * number / (time.process_time() - start)
 
 
 def _trials() -> Iterator[Figure]:
-    fast = _trials_per_second(count_errors, 50, 100_000)
+    fast = _trials_per_second(try_machines, 50, 100_000)
     for how, machines in (("one machine at a time, as on a robot", 1), ("the population at once in NumPy", 50)):
-        slow = _trials_per_second(count_errors.function, machines, 40)
+        slow = _trials_per_second(try_machines.function, machines, 40)
         figure = f"{fast / slow:,.0f} times ({fast:,.0f} against {slow:,.0f} trials/s)"
         yield f"T-maze trials, against uncompiled: {how}", figure, "at least 100", fast >= 100 * slow
 

@@ -13,6 +13,7 @@ from sim.light import noisy
 from sim.tmaze.corridor import MAX_TICKS, Drives
 
 SENSES = len(LIGHT_SENSORS)
+_WORK_PER_CALL = 2_000_000  # machines × trials × states: under 0.1 s, during which Ctrl-C has to wait
 
 
 class Trials(NamedTuple):
@@ -44,21 +45,30 @@ def add_noise(drives: Drives, drive: int, noise: f32, key: int, seen: Array) -> 
             seen[side, tick] = noisy(drives.light[drive, side, tick], noise, key, SENSES * tick + side)
 
 
+def count_errors(shape: Shape, genes: Array, machines: int, drives: Drives, trials: Trials, desk: Desk) -> Array:
+    """How many wrong turns each of the first `machines` columns of `genes` takes. The result is part of `desk`."""
+    batch = padded(1 + _WORK_PER_CALL // (trials.number * shape.states))
+    for first in range(0, machines, batch):
+        try_machines(shape, genes, first, min(first + batch, machines), drives, trials, desk)
+    return desk.errors[:machines]
+
+
 @compiled
-def count_errors(layout: Shape, genes: Array, machines: int, drives: Drives, trials: Trials, desk: Desk) -> None:
-    """How many wrong turns each of the first `machines` columns of `genes` takes, into `desk.errors`."""
+def try_machines(
+    layout: Shape, genes: Array, first: int, last: int, drives: Drives, trials: Trials, desk: Desk
+) -> None:
     shape = Shape(layout.states, SENSES, layout.thresholds)  # with a constant, the loops over events unroll
-    for who in lanes(0, machines):
+    for who in lanes(first, last):
         desk.errors[who] = ZERO
     for trial in range(trials.number):
         drive = (trials.first + trial) % len(drives.ticks)
         add_noise(drives, drive, trials.noise, branch(trials.key, trial), desk.seen)
         junction = drives.ticks[drive] - 1
-        for who in lanes(0, machines):
+        for who in lanes(first, last):
             desk.states[who] = ZERO
         for tick in range(junction):
-            for who in lanes(0, machines):
+            for who in lanes(first, last):
                 desk.states[who] = step(shape, genes, who, desk.states[who], desk.seen, tick)[0]
-        for who in lanes(0, machines):
+        for who in lanes(first, last):
             _, left, right = step(shape, genes, who, desk.states[who], desk.seen, junction)
             desk.errors[who] = desk.errors[who] + choose(choice(left, right) == drives.goals[drive], ZERO, ONE)

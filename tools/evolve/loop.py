@@ -8,7 +8,7 @@ import numpy as np
 
 from hal.errors import UserError
 from hal.rules import Array
-from tools.files import write_csv
+from tools.files import write_text
 from tools.run.folder import RunFolder
 from tools.run.progress import Progress
 from tools.scenario.schema import BaseScenario
@@ -47,11 +47,13 @@ def evolve(search: Search, generations: int, scenario: BaseScenario, folder: Run
     timeline = np.zeros((generations, len(search.columns)))
     timeline[: len(past)] = past
     done, saved_at = len(past), time.monotonic()
+    lines = [",".join(["generation", *search.columns])]  # kept, so that saving a long run stays quick
 
     def save() -> None:
         folder.save_checkpoint(scenario, {**state, "timeline": timeline[:done]})
-        rows = ([number, *row] for number, row in enumerate(timeline[:done].round(6).tolist(), 1))
-        write_csv(folder / "timeline.csv", ["generation", *search.columns], rows)
+        for row in timeline[len(lines) - 1 : done].round(6).tolist():
+            lines.append(",".join(map(str, [len(lines), *row])))
+        write_text(folder / "timeline.csv", "\n".join([*lines, ""]))
 
     try:
         while done < generations:

@@ -20,7 +20,6 @@ from tools.tmaze.search import CHOOSING, FRESH, champions, drives_for, shape_of,
 
 _CHOOSING_TRIALS = 500
 _AS_GOOD = 0.01
-_TRIALS_PER_CALL = 25_000  # over all machines: even with the largest, Ctrl-C waits well under a second
 
 
 class Finalist(NamedTuple):
@@ -46,12 +45,9 @@ def successes(scenario: Scenario, shape: Shape, genes: Array, noises: Sequence[f
     drives, desk = drives_for(scenario, purpose, number), desk_for(machines)
     wide = np.zeros((len(genes), padded(machines)), f32)
     wide[:, :machines] = genes
-    errors, batch = np.zeros((len(noises), machines)), max(1, _TRIALS_PER_CALL // padded(machines))
+    errors, key = np.zeros((len(noises), machines)), stream(scenario.seed, 1, purpose)
     for row, noise in enumerate(noises):
-        for first in range(0, number, batch):
-            trials = Trials(first, min(batch, number - first), f32(noise), stream(scenario.seed, 1 + first, purpose))
-            count_errors(shape, wide, machines, drives, trials, desk)
-            errors[row] += desk.errors[:machines]
+        errors[row] = count_errors(shape, wide, machines, drives, Trials(0, number, f32(noise), key), desk)
     return np.asarray((number - errors) / number)
 
 

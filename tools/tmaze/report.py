@@ -41,19 +41,17 @@ def report(scenario: Scenario, folder: RunFolder) -> Page:
         f"The task is to {_GOALS[scenario.maze.task]}. Light noise is {scenario.noise.light:.0%}, thresholds are "
         f"{scenario.fsm.thresholds}, and the algorithm is {scenario.evolution.algorithm}."
     )
-    if summary := folder.summary():
-        _front(page, scenario, summary["front"], summary["by_size"])
-        for member in summary["front"]:
-            path = machine_path(folder, member["states"])
-            also = ", also saved as best.json" * (member["states"] == summary["best_states"])
-            page.heading(f"{path.name}{also}: success {member['success']:.3f}")
-            show_machine(page, cast(SavedMachine, load_controller(path)), scenario, path.stem)
-    else:
-        page.text("This run is not finished.")
+    summary = folder.summary()
+    assert summary is not None
+    _front(page, scenario, summary["front"], summary["by_size"])
+    for member in summary["front"]:
+        path = machine_path(folder, member["states"])
+        also = ", also saved as best.json" * (member["states"] == summary["best_states"])
+        page.heading(f"{path.name}{also}: success {member['success']:.3f}")
+        show_machine(page, cast(SavedMachine, load_controller(path)), scenario, path.stem)
     page.heading("The maze and the search")
     _maze(page, drives_for(scenario, FRESH, _TRACED_DRIVES))
-    if (folder / "timeline.csv").exists():
-        _timeline(page, read_numbers(folder / "timeline.csv"))
+    _timeline(page, read_numbers(folder / "timeline.csv"))
     return page
 
 
@@ -138,7 +136,9 @@ def success_by_size(arm: Arm) -> Array:
 
 def compare(page: Page, arms: Sequence[Arm]) -> None:
     page.heading("Success against states")
-    with page.figure("The best machine of each size on fresh trials: medians in their 95% intervals.") as figure:
+    with page.figure(
+        "The best machine of each size on fresh trials: medians in their 95% intervals.", name="success"
+    ) as figure:
         axes = figure.subplots()
         axes.set(xlabel="states", ylabel="success")
         axes.locator_params("x", integer=True)

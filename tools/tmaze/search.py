@@ -80,8 +80,7 @@ class MachineSearch:
         else:
             pareto.breed(self._shape, self._rates, population, errors, self._work, key)
         trials = self._trials(TRAINING, generation, self._scenario.evolution.repeats)
-        count_errors(self._shape, population.genes, count, self._drives, trials, self._desk)
-        errors[:] = self._desk.errors[:count]
+        errors[:] = count_errors(self._shape, population.genes, count, self._drives, trials, self._desk)
         if generation % _CONTEST_EVERY == 1:
             self._contest(state, generation)
         return [errors.sum() / (count * trials.number), population.sizes.sum() / count, *state["champion_errors"]]
@@ -104,8 +103,8 @@ class MachineSearch:
         """The best of each size challenges that size's champion, over more trials than luck can win."""
         trials, sizes = self._trials(CONTEST, generation, _CONTEST_REPEATS), self._shape.states
         _line_up(tried(state), state["errors"], champions(state), self._rivals)
-        count_errors(self._shape, self._rivals.genes, 2 * sizes, self._drives, trials, self._desk)
-        holders, challengers = self._desk.errors[: 2 * sizes].reshape(2, sizes)
+        errors = count_errors(self._shape, self._rivals.genes, 2 * sizes, self._drives, trials, self._desk)
+        holders, challengers = errors.reshape(2, sizes)
         beaten = np.flatnonzero(challengers < holders)
         state["champion_genes"][:, beaten] = self._rivals.genes[:, sizes + beaten]
         state["champion_errors"][:] = np.minimum(holders, challengers) / trials.number
