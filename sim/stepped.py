@@ -12,7 +12,7 @@ from hal.rules import Array, f32
 from onboard import loop, snapshot
 from onboard.agent import Agent
 from onboard.journal import HATCHED, ROBOT, Entries
-from onboard.life import Species
+from onboard.life import Lives, Species
 from sim.engine import Engine, Events, in_order, no_broadcasts
 from sim.robot import SimRobot
 from sim.world import World
@@ -23,6 +23,18 @@ def with_distances(world: World, news: Entries) -> tuple[Entries, Array]:
     """One robot's news of this tick, and how far it went in the life that ended. Call it before the world acts."""
     distances = [0 if facts[HATCHED] else world.take_distance(facts[ROBOT]) for facts in news.facts]
     return news, np.array(distances, f32)
+
+
+def by_robot(saved: Mapping[str, Array], like: Lives, count: int) -> list[snapshot.Snapshot]:
+    """Each robot's part of a checkpoint. Raises ValueError unless there is one for each."""
+    onboard = {}
+    for name, model in snapshot.save(like).items():
+        if name not in saved or saved[name].ndim != model.ndim or saved[name].dtype != model.dtype:
+            raise ValueError(f"{name} is missing or has the wrong shape")
+        onboard[name] = saved[name]
+    if len(onboard["pool_size"]) != count:
+        raise ValueError("it holds another number of robots")
+    return snapshot.split(onboard)
 
 
 class _Radio(Radio):
@@ -37,9 +49,24 @@ class _Radio(Radio):
         self._air.send(broadcast)
 
 
-class Stepped(Engine):
+class OneByOne(Engine):
+    """An engine whose robots each have a loop of their own, so that their broadcasts pass through an `Air`."""
+
     def __init__(self, world: World, species: Species) -> None:
         self.world, self._species, self._air = world, species, Air(world.setup.medium.delay)
+
+    def _saved_with_air(self, robots: Sequence[snapshot.Snapshot]) -> snapshot.Snapshot:
+        self._air.save(air := no_broadcasts(self.world, self._species))
+        return snapshot.join(robots) | air
+
+    def _restore_air(self, saved: Mapping[str, Array]) -> None:
+        snapshot.fill(air := no_broadcasts(self.world, self._species), saved)
+        self._air.restore(air)
+
+
+class Stepped(OneByOne):
+    def __init__(self, world: World, species: Species) -> None:
+        super().__init__(world, species)
         self._robots = [SimRobot(world, index) for index in range(world.count)]
         self._radios = [_Radio(self._air) for _ in self._robots]
         rays = len(world.setup.body.rays)
@@ -59,11 +86,9 @@ class Stepped(Engine):
         return events
 
     def save(self) -> snapshot.Snapshot:
-        self._air.save(air := no_broadcasts(self.world, self._species))
-        return snapshot.join([snapshot.save(agent.lives) for agent in self.agents]) | air
+        return self._saved_with_air([snapshot.save(agent.lives) for agent in self.agents])
 
     def restore(self, saved: Mapping[str, Array]) -> None:
-        for agent, own in zip(self.agents, snapshot.split(saved), strict=True):
+        for agent, own in zip(self.agents, by_robot(saved, self.agents[0].lives, self.world.count), strict=True):
             snapshot.restore(agent.lives, own)
-        snapshot.fill(air := no_broadcasts(self.world, self._species), saved)
-        self._air.restore(air)
+        self._restore_air(saved)

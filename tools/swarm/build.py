@@ -1,6 +1,5 @@
 """From a scenario's settings to a world and the species that lives in it."""
 
-from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -8,15 +7,13 @@ import numpy as np
 
 from hal.errors import UserError
 from hal.rules import Array, f32
-from onboard import selection
-from onboard.life import Cycle, Species
 from sim.arena import Arena, Wall, are_clear, index_walls
 from sim.placement import Region, first_misplaced, scatter
 from sim.scene import Setup, Task
 from swarm_comm.medium import Medium
-from tools.swarm.brains import build_brain
 from tools.swarm.saved import load_genomes
 from tools.swarm.scenario import ArenaSettings, Scenario, TaskSettings
+from tools.swarm.species import species as species
 
 
 def _arena(settings: ArenaSettings) -> Arena:
@@ -86,12 +83,3 @@ def initial_genes(scenario: Scenario) -> Array | None:
         return None
     genomes = load_genomes(Path(scenario.evolution.initial), scenario)
     return np.asarray(genomes[np.arange(scenario.robots.count) % len(genomes)])
-
-
-def species(scenario: Scenario) -> Species:
-    evolution, premiums = scenario.evolution, [task.premium for task in scenario.tasks.values()]
-    ticks = evolution.life_ticks, evolution.egg_ticks
-    cycle = Cycle(scenario.seed, scenario.robots.count, *ticks, evolution.eggs == "wait", f32(evolution.specialisation))
-    by_credits = partial(selection.by_credits, premiums, evolution.selection == "market", evolution.pressure)
-    select = selection.at_random if evolution.selection == "random" else by_credits
-    return Species(build_brain(scenario.design), cycle, select, len(premiums), evolution.pool_size)

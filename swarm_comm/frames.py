@@ -1,0 +1,105 @@
+"""Messages as bytes. A frame is a MessagePack array: the version, the message's kind, then its fields in order.
+
+Nothing here touches a socket, and whatever is wrong with a frame comes out as `Malformed`.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Generic, NamedTuple, TypeVar, get_origin, get_type_hints
+
+import msgpack
+import numpy as np
+
+from hal.rules import Array, f32
+
+VERSION = 1
+MAX_ROBOTS = 1000
+MAX_FRAME_BYTES = 2**26
+MAX_TEXT_BYTES = 2**16
+LARGEST_NUMBER = f32(1e30)
+"""A sum of a few thousand such numbers is still finite."""
+
+_LIMITS = {"max_array_len": MAX_ROBOTS, "max_map_len": 32, "max_str_len": MAX_TEXT_BYTES, "max_ext_len": 0}
+_WIRE_FLOAT = np.dtype("<f4")
+_Message = TypeVar("_Message", bound=NamedTuple)
+
+
+class Malformed(ValueError):
+    """The peer's mistake. The frame is dropped and counted."""
+
+
+class OtherVersion(Malformed):
+    pass
+
+
+def pack(message: NamedTuple) -> bytes:
+    frame: bytes = msgpack.packb((VERSION, type(message).__name__, *message))
+    return frame
+
+
+class Reader(Generic[_Message]):
+    """Unpacks some kinds of message, and checks each field against its annotation."""
+
+    def __init__(self, *kinds: type[_Message]) -> None:
+        self._kinds = {
+            kind.__name__: (kind, [get_origin(hint) or hint for hint in get_type_hints(kind).values()])
+            for kind in kinds
+        }
+
+    def __call__(self, frame: bytes) -> _Message:
+        try:
+            parts = msgpack.unpackb(frame, **_LIMITS)
+        except (ValueError, TypeError, msgpack.UnpackException):
+            raise Malformed("it is not MessagePack within the limits") from None
+        if type(parts) is not list or len(parts) < 2 or type(parts[0]) is not int or type(parts[1]) is not str:
+            raise Malformed("it does not start with a version and a kind")
+        if parts[0] != VERSION:
+            raise OtherVersion(f"it has version {parts[0]}, not {VERSION}")
+        if parts[1] not in self._kinds:
+            raise Malformed("it is of an unexpected kind")
+        (kind, types), fields = self._kinds[parts[1]], parts[2:]
+        if len(fields) != len(types) or not all(map(_is_a, fields, types)):
+            raise Malformed("a field is missing, extra, or of the wrong type")
+        return kind._make(fields)
+
+
+def _is_a(value: Any, kind: type) -> bool:
+    if kind is float:  # some languages write a whole float as an integer
+        return type(value) in (float, int) and math.isfinite(value)
+    if kind is int:
+        return type(value) is int and 0 <= value < 2**63
+    return type(value) is kind
+
+
+def pack_floats(values: Any) -> bytes:
+    return np.asarray(values, _WIRE_FLOAT).tobytes()
+
+
+def check_range(values: Array) -> Array:
+    if values.size and not abs(values).max() <= LARGEST_NUMBER:
+        raise Malformed("a number is not finite, or is too large")
+    return values
+
+
+def unpack_floats(content: bytes, count: int) -> Array:
+    if len(content) != count * _WIRE_FLOAT.itemsize:
+        raise Malformed("a list of numbers has the wrong length")
+    return check_range(np.frombuffer(content, _WIRE_FLOAT))
+
+
+def pack_tables(tables: Mapping[str, Array]) -> dict[str, bytes]:
+    return {name: table.astype(table.dtype.newbyteorder("<")).tobytes() for name, table in tables.items()}
+
+
+def unpack_tables(content: Mapping[str, Any], like: Mapping[str, Array]) -> dict[str, Array]:
+    """Tables with the names, types and columns of `like`, and any number of rows."""
+    if content.keys() != like.keys() or not all(type(part) is bytes for part in content.values()):
+        raise Malformed("a table is missing, extra, or not binary")
+    tables, rows = {}, 0
+    for name, model in like.items():
+        if row_bytes := math.prod(model.shape[1:]) * model.itemsize:  # one without columns is as long as the last
+            rows = len(content[name]) // row_bytes
+        if rows * row_bytes != len(content[name]):
+            raise Malformed(f"{name} does not hold whole rows")
+        tables[name] = np.frombuffer(content[name], model.dtype.newbyteorder("<")).reshape(rows, *model.shape[1:])
+    return tables

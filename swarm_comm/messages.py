@@ -1,0 +1,86 @@
+"""What passes between a robot process and the world. docs/messages.md gives the meaning of every field.
+
+A class's name is its kind on the wire, and the order of its fields is their order there.
+"""
+
+from typing import NamedTuple
+
+Tables = dict[str, bytes]
+"""Arrays by name, as `swarm_comm.frames.pack_tables` writes them. Empty when there is nothing to say."""
+INTERRUPTED = "it was interrupted"
+
+
+class Hello(NamedTuple):
+    key: str
+    ticket: str
+    """What the launcher gave its own process. Empty for a guest, who describes itself instead."""
+    name: str = ""
+    uri: str = ""
+    tracker: str = ""
+    start: bytes = b""
+
+
+class Welcome(NamedTuple):
+    run: int
+    robot: int
+    briefing: str
+    state: Tables
+
+
+class Sync(NamedTuple):
+    """Take up this state, if there is one, and answer with `Ready`."""
+
+    state: Tables
+
+
+class Ready(NamedTuple):
+    state: Tables
+    model: str
+    radius: float
+
+
+class Tick(NamedTuple):
+    tick: int
+    ranges: bytes
+    earned: bytes
+    mail: list[bytes]
+    report: bool = False
+    """Whether the answer should carry the robot's state."""
+    hold: bool = False
+    ahead: float = 0.0
+    """How fast a physical robot may go forwards, m/s, given the virtual walls."""
+    behind: float = 0.0
+
+
+class Step(NamedTuple):
+    tick: int
+    left: float
+    right: float
+    leds: int
+    broadcast: bytes
+    heard: int
+    """Radio frames taken in since the last step."""
+    dropped: int
+    """Frames of any kind refused since the last step."""
+    news: Tables
+    state: Tables
+    odometry: bytes = b""
+    errors: int = 0
+    parked: bool = False
+
+
+class Bye(NamedTuple):
+    """Stop the wheels, answer with `Left` and end."""
+
+    refusal: str = ""
+
+
+class Left(NamedTuple):
+    """A robot's last word."""
+
+    problem: str = ""
+    """Empty, or `INTERRUPTED`, only if the wheels are known to be stopped."""
+
+
+FromRobot = Hello | Ready | Step | Left
+ToRobot = Welcome | Sync | Tick | Bye

@@ -1,0 +1,129 @@
+"""The `Robot` that a robot process drives: one that is only in the world, or a physical one that is in both."""
+
+import math
+import time
+from collections.abc import Set
+
+import numpy as np
+
+from hal.bodies import Body
+from hal.infrared import NOTHING
+from hal.robot import Command, Robot, Senses
+from hal.rules import Array, f32
+from hal.wheels import limit, wheel_limits
+from swarm_comm.frames import pack_floats, unpack_floats
+from swarm_comm.messages import Step, Tick
+
+PARK_BELOW, REJOIN_ABOVE = 0.15, 0.4
+"""Charges far enough apart that a battery which recovers at rest does not set its robot off again."""
+_BATTERY_EVERY_S = 1.0
+_BATTERY_READINGS = 3  # in a row, as the voltage sags when the motors start
+_SAME_WAY = math.cos(math.radians(35))
+_IN_THE_WAY = math.cos(math.radians(60))
+_TOUCHING = 0.01  # m. An e-puck's sensors lie inside its rim, so it touches a wall well before they read their most
+
+
+class Virtual(Robot):
+    """Its senses are those of the world's last `Tick`, and its command goes back in a `Step`."""
+
+    offers = frozenset({"proximity", "pucks"})
+
+    def __init__(self, body: Body, tasks: int, max_speed: float | None) -> None:
+        self.body, self.uri, self.parked = body, f"sim://{body.name}", False
+        self.limits = wheel_limits(body, max_speed)
+        self._shape = 1 + tasks, len(body.rays)
+        self._earned = self._nothing_earned = np.zeros(tasks, f32)
+
+    @property
+    def model(self) -> Body:
+        """The body that it really has."""
+        return self.body
+
+    def show(self, tick: Tick) -> None:
+        """Raises `Malformed`. What was earned in ticks that there was no time for is kept for the next."""
+        ranges = unpack_floats(tick.ranges, math.prod(self._shape)).reshape(self._shape)
+        self._earned = self._earned + unpack_floats(tick.earned, len(self._earned))
+        self._ranges, self._tick = ranges, tick
+
+    def feel(self) -> None:
+        """Look at the real world, once before each step."""
+
+    def read(self, needs: Set[str]) -> Senses:
+        earned, self._earned = self._earned, self._nothing_earned
+        return Senses(proximity=self._ranges[0], pucks=self._ranges[1:], earned=earned)
+
+    def drive(self, command: Command) -> Command:
+        left, right = limit(self.limits, f32(command.left), f32(command.right))
+        return Command(float(left), float(right), command.leds)
+
+    def complete(self, step: Step) -> Step:
+        """`step`, with what only the body knows."""
+        return step
+
+    def rest(self, seconds: float) -> None:
+        """The next tick is due in so many seconds."""
+
+
+class Mixed(Virtual):
+    """A physical robot that senses real and virtual things together, through the rays of the scenario's body."""
+
+    def __init__(self, real: Robot, body: Body, tasks: int, max_speed: float | None) -> None:
+        super().__init__(body, tasks, max_speed)
+        self._real, self.uri = real, real.uri
+        angles, curve = np.array([ray.angle for ray in real.body.rays]), real.body.curve
+        alike = np.cos(np.array([ray.angle for ray in body.rays])[:, None] - angles)
+        self._nearest, self._covered = alike.argmax(axis=1), alike.max(axis=1) > _SAME_WAY
+        self._in_front, self._at_back = np.cos(angles) > _IN_THE_WAY, np.cos(angles) < -_IN_THE_WAY
+        distances, raws = [point.distance for point in curve], [point.raw for point in curve]
+        self._saturated = min(0.95 * raws[0], float(np.interp(_TOUCHING, distances, raws))) if curve else math.inf
+        self._battery_due = 0.0 if "battery" in real.offers else math.inf
+        self._doubts = 0
+
+    @property
+    def model(self) -> Body:
+        return self._real.body
+
+    def feel(self) -> None:
+        needs = {"proximity", "odometry"}
+        if time.monotonic() >= self._battery_due:
+            needs.add("battery")
+            self._battery_due = time.monotonic() + _BATTERY_EVERY_S
+        self._felt = self._real.read(needs)
+        if (charge := self._felt.battery) is not None:
+            self._doubts = self._doubts + 1 if (charge > REJOIN_ABOVE if self.parked else charge < PARK_BELOW) else 0
+            if self._doubts == _BATTERY_READINGS:
+                self.parked, self._doubts = not self.parked, 0
+        if self.parked:
+            self._earned = self._nothing_earned
+
+    def read(self, needs: Set[str]) -> Senses:
+        virtual, real = super().read(needs), self._real_ranges()
+        pucks = np.where(virtual.pucks < real, virtual.pucks, NOTHING)
+        return virtual._replace(proximity=np.minimum(virtual.proximity, real), pucks=pucks)
+
+    def _real_ranges(self) -> Array:
+        own = self._felt.proximity[self._nearest]
+        scaled = own * f32(self.model.ray_range / self.body.ray_range)
+        return np.where(self._covered & (own < NOTHING) & (scaled < 1), scaled, NOTHING)
+
+    def drive(self, command: Command) -> Command:
+        """The same speed and rate of turn on this robot's axle. A robot that may not advance may still turn."""
+        if self._tick.hold:
+            return self._real.drive(Command(leds=command.leds))
+        left, right, leds = super().drive(command)
+        touching = self._felt.raw_proximity >= self._saturated
+        ahead = 0 if touching[self._in_front].any() else self._tick.ahead
+        behind = 0 if touching[self._at_back].any() else self._tick.behind
+        speed = min(max((left + right) / 2, -behind), ahead)
+        swing = (right - left) / 2 * self.model.axle / self.body.axle
+        return self._real.drive(Command(speed - swing, speed + swing, leds))
+
+    def complete(self, step: Step) -> Step:
+        health = self._real.health
+        odometry = pack_floats(self._felt.odometry)
+        return step._replace(odometry=odometry, errors=health.errors if health else 0, parked=self.parked)
+
+    def rest(self, seconds: float) -> None:
+        """Keep the command in force through a tick that is longer than the guard's lease, but no further."""
+        if seconds > 0.2:
+            self._real.wait(seconds - 0.05)

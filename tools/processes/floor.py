@@ -1,0 +1,150 @@
+"""The physical robots as the world has them: their poses, what holds them, and the state of their links."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hal.guard import LEASE_S
+from hal.wheels import wheel_limits
+from sim.physical import Whereabouts, free_run
+from sim.world import World
+from swarm_comm.frames import unpack_floats
+from swarm_comm.messages import Step, Tick
+from swarm_comm.tracker import Tracker
+from tools.processes.roster import Seat
+
+_log = logging.getLogger("swarmloop")
+
+
+@dataclass
+class _Standing:
+    where: Whereabouts
+    steps: int = 0
+    stepped_at: deque[float] = field(default_factory=lambda: deque(maxlen=21))
+    errors: int = 0
+    earlier_errors: int = 0
+    """Of its connections before this one."""
+    parked: bool = False
+    hold: str = ""
+    """Why its wheels may not turn."""
+
+
+class Floor:
+    def __init__(self, world: World, seats: Sequence[Seat], tracker: str | None) -> None:
+        self.stopped = False
+        self._world, self._boxes = world, world.setup.arena.boxes()
+        self._robots = {seat: _Standing(Whereabouts(())) for seat in seats if seat.member or seat.guest}
+        self._tracker = Tracker(tracker) if tracker else None
+        self._top_speed = float(wheel_limits(world.setup.body, world.setup.max_speed).cap)
+        # A pose is a tick old when it is used, and the command that follows can stay in force for a whole lease.
+        self._horizon_s = max(4 * world.setup.tick_s, LEASE_S + world.setup.tick_s)
+
+    def begin(self) -> None:
+        """Just before the first tick, when any checkpoint has been restored."""
+        for seat, standing in self._robots.items():
+            assert seat.member
+            standing.where = Whereabouts(seat.member.start or self._world.poses()[seat.index].tolist())
+            if self._marker(seat):
+                _log.info("%s, a %s, is followed by the tracker.", seat, seat.model)
+            else:
+                text = "%s, a %s, is followed by odometry alone, from (%.3f, %.3f) m with heading %.2f rad."
+                _log.info(text, seat, seat.model, *standing.where.pose)
+        self.listen()
+
+    def reconnected(self, seat: Seat) -> None:
+        """Its odometry starts again, from where it was last known to be unless a guest says otherwise."""
+        if (standing := self._robots.get(seat)) and seat.member:
+            standing.where = Whereabouts((seat.guest and seat.member.start) or standing.where.pose)
+            standing.earlier_errors, standing.errors = standing.earlier_errors + standing.errors, 0
+
+    def _marker(self, seat: Seat) -> str | None:
+        return seat.member.tracker if self._tracker and seat.member else None
+
+    def listen(self) -> None:
+        """Take in the tracker's news. Call it several times a second."""
+        if self._tracker:
+            self._tracker.update({self._marker(seat) for seat in self._robots})
+
+    def take(self, seat: Seat, step: Step) -> None:
+        """Raises `Malformed`."""
+        if standing := self._robots.get(seat):
+            odometry = unpack_floats(step.odometry, 3).tolist()
+            if not self._marker(seat):
+                standing.where.follow(odometry)
+            if step.parked != standing.parked:
+                _log.warning("%s %s.", seat, "has parked, as its battery is low" if step.parked else "is charged again")
+            standing.steps, standing.errors, standing.parked = standing.steps + 1, step.errors, step.parked
+            standing.stepped_at.append(time.monotonic())
+
+    def place(self) -> None:
+        """Put the robots in the world, between `act` and `observe`."""
+        self.listen()
+        arena = self._world.setup.arena
+        for seat, standing in self._robots.items():
+            hold = ""
+            if self._tracker and (marker := self._marker(seat)):
+                if pose := self._tracker.pose(marker):
+                    standing.where.pose = pose
+                else:
+                    hold = f"the tracker has no fresh pose for {marker!r}"
+                    if self._tracker.complaint:
+                        hold += f" (a message was dropped, as {self._tracker.complaint})"
+            x, y, heading = standing.where.pose
+            inside = min(max(x, 0), arena.width), min(max(y, 0), arena.height)
+            if inside != (x, y):
+                hold = hold or "it is outside the arena"
+            if bool(hold) != bool(standing.hold):
+                _log.warning("%s %s.", seat, f"is held, because {hold}" if hold else "may drive again")
+            standing.hold = hold
+            self._world.place(seat.index, *inside, heading)
+            if not standing.steps:
+                self._world.take_distance(seat.index)  # being put at its start is not travel
+
+    def fence(self, seat: Seat, tick: Tick) -> Tick:
+        """`tick`, with the limits on a physical robot's wheels."""
+        if not (standing := self._robots.get(seat)):
+            return tick
+        if self.stopped or standing.hold:
+            return tick._replace(hold=True)
+        ahead, behind = free_run(self._boxes, standing.where.pose, seat.radius, self._top_speed * self._horizon_s)
+        return tick._replace(ahead=ahead / self._horizon_s, behind=behind / self._horizon_s)
+
+    def links(self) -> list[dict[str, Any]]:
+        return [self._link(seat, standing) for seat, standing in self._robots.items()]
+
+    def _link(self, seat: Seat, standing: _Standing) -> dict[str, Any]:
+        times, member = list(standing.stepped_at), seat.member
+        trouble = (
+            ("" if seat.ready else seat.problem or "it is connecting")
+            or ("it does not answer" if seat.silent else "")
+            or ("it has parked, as its battery is low" if standing.parked else standing.hold)
+        )
+        answering = seat.ready and not seat.silent and len(times) > 1 and times[-1] > times[0]
+        return {
+            "index": seat.index,
+            "name": member.label if member else "",
+            "uri": member.uri if member else "",
+            "ok": not trouble,
+            "rate_hz": round((len(times) - 1) / (times[-1] - times[0]), 2) if answering else 0.0,
+            "errors": standing.earlier_errors + standing.errors,
+            "note": trouble or ("stopped" if self.stopped else ""),
+        }
+
+    def notes(self, unconfirmed: Sequence[Seat]) -> dict[str, Any]:
+        if not self._robots:
+            return {}
+        robots = [
+            {key: link[key] for key in ("index", "name", "uri", "errors")}
+            | {"model": seat.model, "pose": "tracker" if self._marker(seat) else "odometry", "steps": standing.steps}
+            | {"stop_confirmed": seat not in unconfirmed}
+            for link, (seat, standing) in zip(self.links(), self._robots.items(), strict=True)
+        ]
+        dropped = {"tracker_messages_dropped": self._tracker.dropped} if self._tracker else {}
+        return {"odometry_only": any(robot["pose"] == "odometry" for robot in robots), "physical": robots, **dropped}
+
+    def close(self) -> None:
+        if self._tracker:
+            self._tracker.close()

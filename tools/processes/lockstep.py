@@ -1,0 +1,182 @@
+"""A swarm of processes in lockstep. The launcher holds the world and the medium, and each robot has one link to it.
+
+A tick is one message each way: senses and mail out, and wheels, broadcast and news back.
+"""
+
+import secrets
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hal.errors import UserError
+from hal.robot import LED_BODY, LED_RING
+from hal.rules import Array
+from onboard import snapshot
+from onboard.agent import Agent
+from onboard.journal import HATCHED, RECEIVED, ROBOT, TICK, Entries
+from sim.engine import Events, in_order
+from sim.stepped import OneByOne, by_robot, with_distances
+from sim.world import World
+from swarm_comm.frames import MAX_FRAME_BYTES, Malformed, check_range, pack_tables, unpack_tables
+from swarm_comm.medium import in_range
+from swarm_comm.messages import Ready, Step, Sync, Tick
+from swarm_comm.radio import Channel, FrameRadio
+from tools.processes.briefing import write_briefing
+from tools.processes.roster import POLL_S, Roster, Seat
+from tools.swarm.scenario import Scenario
+from tools.swarm.species import species
+
+HUNG_S = 5.0
+_SPARE_BYTES = 2**20
+
+
+class Lockstep(OneByOne):
+    realtime = False
+
+    def __init__(self, world: World, scenario: Scenario, seats: Sequence[Seat]) -> None:
+        super().__init__(world, kind := species(scenario))
+        self._channel = channel = Channel(secrets.randbits(32), world.count, kind.tasks, kind.brain.gene_count)
+        spare = Agent(kind, len(world.setup.body.rays), 0, FrameRadio(channel, 0))
+        self._no_news, self._news = spare.news, [spare.news]
+        self._offered = self._heard = self._lost_in_model = self._dropped_on_board = 0
+        if max(kind.pool_size + 5, world.count) * channel.frame_bytes + _SPARE_BYTES > MAX_FRAME_BYTES:
+            raise UserError(
+                f"A robot's pool or mail could be over the limit of {MAX_FRAME_BYTES // 2**20} MB for a message: "
+                "lower controller.hidden, evolution.pool_size or robots.count."
+            )
+        largest = (kind.pool_size + 5) * channel.frame_bytes + _SPARE_BYTES
+        self.roster = Roster(world.setup, seats, spare.lives, channel.run, write_briefing(scenario), largest)
+
+    def advance(self, stop: int) -> Events:
+        """One tick."""
+        self.world.observe()
+        for seat, tick in zip(self.roster.seats, self._ticks(), strict=True):
+            self._send(seat, tick)
+        waiting = set(self.roster.seats)
+        for seat, step in self._answers(waiting):
+            if isinstance(step, Step) and step.tick == self.world.tick and seat in waiting and self._take(seat, step):
+                self._obey(seat, step)
+                waiting.remove(seat)
+            else:
+                self.roster.hub.dropped += 1
+        return self._end_tick()
+
+    def _ticks(self) -> Iterator[Tick]:
+        """What each robot senses and hears now."""
+        world, rays = self.world, len(self.world.setup.body.rays)
+        sent_at, everyone = world.tick - 1 - world.setup.medium.delay, range(world.count)
+        frames = {said.sender: self._channel.pack(said, sent_at) for said in self._air.arriving(everyone)}
+        mail = [[frames[sender] for sender in senders if sender in frames] for senders in world.senders()]
+        if frames and (world.setup.medium.loss or world.setup.medium.walls_block):
+            self._lost_in_model += self._pairs_in_range(list(frames)) - sum(map(len, mail))
+        ranges = np.ascontiguousarray(world.ranges[:, :rays, : world.count].transpose(2, 0, 1), "<f4")
+        earned = np.ascontiguousarray(world.earned[:, : world.count].T, "<f4")
+        return (Tick(world.tick, ranges[i].tobytes(), earned[i].tobytes(), mail[i]) for i in everyone)
+
+    def _pairs_in_range(self, senders: list[int]) -> int:
+        trail = self.world.scene.ether.trail
+        then = trail[self.world.tick % len(trail)]
+        dx, dy = then[:, : self.world.count, None] - then[:, None, senders]
+        return int(in_range(self.world.setup.medium, dx, dy).sum()) - len(senders)
+
+    def _send(self, seat: Seat, tick: Tick) -> None:
+        self._offered += len(tick.mail)
+        self.roster.send(seat, tick)
+
+    def _answers(self, waiting: Collection[Seat]) -> Iterator[tuple[Seat, Ready | Step]]:
+        """Until the caller has emptied `waiting`. Patience is counted in polls, so Ctrl-Z does not use it up."""
+        polls = 0
+        while waiting:
+            dropped = self.roster.hub.dropped
+            if answer := self.roster.receive(POLL_S):
+                polls = 0
+                yield answer
+                continue
+            self.roster.check_processes()
+            polls += self.roster.hub.dropped == dropped
+            lost = [f"{seat} is lost: {seat.problem.removesuffix('.')}." for seat in self.roster.seats if seat.problem]
+            if polls * POLL_S > HUNG_S:
+                lost += [f"{seat} has not answered for {HUNG_S:g} s." for seat in self.roster.seats if seat in waiting]
+            if lost:
+                raise UserError(f"{' '.join(lost[:10])} Add --resume to carry on from the last checkpoint.")
+
+    def _take(self, seat: Seat, step: Step) -> bool:
+        """Book what a step reports, however late it is. False if it is malformed."""
+        try:
+            news = self._read_news(seat, step) if step.news else None
+            if step.state or news:
+                seat.state = self.roster.read_state(step.state)
+        except Malformed:
+            return False
+        if news:
+            self._news.append(news)
+        self._heard += step.heard
+        self._dropped_on_board += step.dropped
+        return True
+
+    def _read_news(self, seat: Seat, step: Step) -> Entries:
+        facts, credits, genes = unpack_tables(step.news, self._no_news._asdict()).values()
+        own = (facts[:, ROBOT] == seat.index) & (facts[:, TICK] == step.tick) & np.isin(facts[:, HATCHED], (0, 1))
+        possible = (facts[:, RECEIVED] >= 0) & (facts[:, RECEIVED] <= self._species.pool_size)
+        if not (len(facts) == len(credits) == len(genes) <= 2 and own.all() and possible.all()):
+            raise Malformed("it is not this robot's news of this tick")
+        return Entries(facts, check_range(credits), check_range(genes))
+
+    def _obey(self, seat: Seat, step: Step) -> None:
+        """Set the wheels and LEDs, and put the broadcast on the air. A bad broadcast spoils nothing else."""
+        if not seat.member:
+            wheels = self.world.wheels
+            wheels[0, seat.index], wheels[1, seat.index] = step.left, step.right
+        self.world.leds[seat.index] = step.leds & (LED_RING | LED_BODY)
+        if step.broadcast:
+            try:
+                if (said := self._channel.unpack(step.broadcast, step.tick)).sender != seat.index:
+                    raise Malformed("it is in another's name")
+                self._air.send(said)
+            except Malformed:
+                self.roster.hub.dropped += 1
+
+    def _end_tick(self) -> Events:
+        events = in_order([with_distances(self.world, news) for news in self._news])
+        self._news = [self._no_news]
+        self._air.end_tick()
+        self.world.act()
+        return events
+
+    def _sync(self, states: Sequence[snapshot.Snapshot]) -> None:
+        for seat, state in zip(self.roster.seats, states, strict=True):
+            self.roster.send(seat, Sync(pack_tables(state)))
+        waiting = set(self.roster.seats)
+        for seat, answer in self._answers(waiting):
+            if isinstance(answer, Ready):
+                waiting.discard(seat)
+
+    def save(self) -> snapshot.Snapshot:
+        if not self.realtime:  # where the robots report as they go, so that nobody waits for the slowest
+            self._sync([{}] * self.world.count)
+        return self._saved_with_air([seat.state for seat in self.roster.seats])
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        states = by_robot(saved, self.roster.like, self.world.count)
+        self._restore_air(saved)
+        self._sync([self.roster.read_state(pack_tables(state)) for state in states])
+
+    def links(self) -> list[dict[str, Any]]:
+        """For each physical robot: index, name, uri, ok, rate_hz, errors and note."""
+        return []
+
+    def stop_all(self, stopped: bool) -> None:
+        """Hold every physical robot's wheels at zero, or release them. Any thread may call it."""
+
+    def notes(self) -> dict[str, Any]:
+        return {
+            "mode": "realtime" if self.realtime else "lockstep",
+            "radio_delivered": self._heard,
+            "radio_lost_in_model": self._lost_in_model,
+            "radio_lost_in_transport": max(self._offered - self._heard, 0),
+            "messages_dropped": self.roster.hub.dropped + self._dropped_on_board,
+        }
+
+    def close(self) -> None:
+        self.roster.close()

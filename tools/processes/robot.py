@@ -1,0 +1,145 @@
+"""A robot process: the `onboard` loop, stepped by the world's ticks. It needs no simulator."""
+
+import os
+import sys
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from threading import Thread
+
+import numpy as np
+
+from hal.errors import UserError
+from hal.robot import Command
+from hal.wheels import wheel_limits
+from onboard import loop, snapshot
+from onboard.agent import Agent
+from swarm_comm.frames import pack_tables, unpack_tables
+from swarm_comm.link import Link
+from swarm_comm.messages import INTERRUPTED, Bye, Hello, Left, Ready, Step, Sync, Tables, Tick, Welcome
+from swarm_comm.radio import Channel, FrameRadio
+from tools.processes.bodies import Mixed, Virtual
+from tools.processes.briefing import own_orders, read_briefing
+from tools.robots.fleet import Member, open_robot
+from tools.swarm.scenario import Scenario
+from tools.swarm.species import species
+
+
+class Pilot:
+    """One robot's part in a swarm, from its `Welcome` on."""
+
+    def __init__(self, link: Link, welcome: Welcome, scenario: Scenario, robot: Virtual) -> None:
+        self._link, self._robot, self._tick_s = link, robot, scenario.tick_s
+        kind = species(scenario)
+        channel = Channel(welcome.run, scenario.robots.count, kind.tasks, kind.brain.gene_count)
+        self._radio = FrameRadio(channel, scenario.radio.delay)
+        self._agent = Agent(kind, len(robot.body.rays), welcome.robot, self._radio)
+        self._latest, self._report = -1, False
+        self._sync(welcome.state)
+
+    def fly(self) -> Bye:
+        """Until the world says goodbye."""
+        while not isinstance(message := self._link.receive(), Bye):
+            try:
+                if isinstance(message, Sync):
+                    self._sync(message.state)
+                    continue
+                if not isinstance(message, Tick) or message.tick <= self._latest:
+                    raise ValueError("it is stale")
+                self._robot.show(message)
+            except ValueError:
+                self._link.dropped += 1
+                continue
+            self._latest, self._report = message.tick, self._report or message.report
+            if not self._link.behind:  # a slow robot acts on the newest tick alone
+                began = time.monotonic()
+                self._link.send(self._step(message))
+                self._robot.rest(began + self._tick_s - time.monotonic())
+        return message
+
+    def _sync(self, state: Tables) -> None:
+        lives = self._agent.lives
+        if state:
+            before = snapshot.save(lives)
+            try:
+                snapshot.restore(lives, unpack_tables(state, before))
+            except ValueError:
+                snapshot.restore(lives, before)
+                raise
+        self._latest = -1
+        self._link.send(Ready(self._state(), self._robot.model.name, self._robot.model.radius))
+
+    def _state(self) -> Tables:
+        return pack_tables(snapshot.save(self._agent.lives))
+
+    def _step(self, tick: Tick) -> Step:
+        agent, radio, robot = self._agent, self._radio, self._robot
+        radio.tune(tick.tick, tick.mail)
+        robot.feel()
+        news: Tables = {}
+        if robot.parked:
+            applied = robot.drive(Command())
+        else:
+            agent.tick = tick.tick
+            applied = loop.tick(robot, agent)[1]
+            if len(agent.news.facts):
+                news = pack_tables(agent.news._asdict())
+        # News always comes with the state after it, so that a robot which is restarted repeats no life.
+        state = self._state() if news or self._report else {}
+        counts = len(radio.receive()), radio.dropped + self._link.dropped
+        self._link.dropped, self._report = 0, False
+        return robot.complete(Step(tick.tick, *applied, radio.outgoing, *counts, news, state))
+
+
+def take_part(link: Link, hello: Hello, member: Member | None) -> None:
+    """Be one robot of a swarm until it ends. The world hears how that went only once the wheels are stopped."""
+    link.send(hello)
+    while not isinstance(message := link.receive(), Welcome | Bye):
+        link.dropped += 1
+    problem = "its process failed"
+    try:
+        if isinstance(message, Welcome):
+            with ExitStack() as stack, np.errstate(all="ignore"):
+                scenario = read_briefing(message.briefing)
+                message = Pilot(link, message, scenario, _body(scenario, member, stack)).fly()
+        problem = ""
+    except UserError as error:
+        problem = str(error)[:2000]
+        raise
+    except (KeyboardInterrupt, SystemExit):
+        problem = INTERRUPTED
+        raise
+    finally:
+        link.send(Left(problem))
+    if message.refusal:
+        raise UserError(message.refusal)
+
+
+def _body(scenario: Scenario, member: Member | None, stack: ExitStack) -> Virtual:
+    body, tasks, max_speed = scenario.design.body, len(scenario.tasks), scenario.robots.max_speed
+    if member is None:
+        return Virtual(body, tasks, max_speed)
+    cap = float(wheel_limits(body, max_speed).cap)
+    real = stack.enter_context(open_robot(member, scenario.tick_s, cap, {"proximity", "odometry"}))
+    return Mixed(real, body, tasks, max_speed)
+
+
+def _end_with_the_launcher() -> None:
+    """However the controller is stuck. A physical robot's link process then stops its wheels."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def main() -> None:
+    Thread(target=_end_with_the_launcher, daemon=True).start()
+    orders = own_orders()
+    member = Member(orders.uri, orders.name, fleet=Path(orders.fleet) if orders.fleet else None) if orders.uri else None
+    with closing(Link(orders.address)) as link:
+        try:
+            take_part(link, Hello(orders.key, orders.ticket), member)
+        except UserError:
+            sys.exit(2)  # the launcher has been told, and says it
+
+
+if __name__ == "__main__":
+    main()
