@@ -56,7 +56,7 @@ class Dish:
 
     def __init__(self, worms: Worms, compiled: bool = True) -> None:
         self.worms = worms
-        self._crawl = native(crawl, worms) if compiled else partial(crawl, worms)
+        self.crawl = native(crawl, worms) if compiled else partial(crawl, worms)
 
     def _visit(self, dna: Array, steps: list[int]) -> Iterator[tuple[slice, int]]:
         """Pause each block of worms at each of these steps. Yields the block's rows of `dna` and the pause's number."""
@@ -66,7 +66,7 @@ class Dish:
             straighten(self.worms)
             for pause, step in enumerate(steps):
                 while now < step:
-                    self._crawl(len(block), now, now := min(step, now + _STEPS_PER_CALL))
+                    self.crawl(len(block), now, now := min(step, now + _STEPS_PER_CALL))
                 yield slice(first, first + LANES), pause
 
     def distances(self, dna: Array, steps: int) -> Array:
@@ -74,7 +74,7 @@ class Dish:
         centres = np.zeros((len(dna) + LANES, 2))
         for rows, _ in self._visit(dna, [steps]):
             centres[rows] = self.worms.centre.T
-        return np.sqrt(np.square(centres[: len(dna)]).sum(axis=1))
+        return np.asarray(np.linalg.norm(centres[: len(dna)], axis=1))
 
     def bodies(self, dna: Array, steps: list[int]) -> Array:
         """(steps, worms, points, 2): the head, the joints and the tail at each of these steps, which are in order."""

@@ -73,15 +73,17 @@ def dna_length(page: Page, arms: list[Arm]) -> Iterator[Claim]:
     yield Claim(
         "Longer DNA does not help: lengths 12 to 64 travel under 10% further than 3 to 8",
         "no positive effect",
-        f"{gain:+.0f} %",
+        f"a change of {gain:+.0f} %",
         within(gain, high=10),
     )
-    yield Claim("Lengths 12 to 64 travel less far than 3 to 8", "decreasing", f"{gain:+.0f} %", within(gain, high=0))
+    yield Claim(
+        "Lengths 12 to 64 travel less far than 3 to 8", "decreasing", f"a change of {gain:+.0f} %", within(gain, high=0)
+    )
     spread = _percent_more(mean[best], mean[worst])
     yield Claim(
         "From 3 up, length matters little: the best travels under 50% further than the worst",
         "little impact",
-        f"{spread:+.0f} %, length {best} against {worst}",
+        f"length {best} goes {spread:.0f} % further than {worst}",
         within(spread, high=50),
     )
 
@@ -141,7 +143,7 @@ def mutation(page: Page, arms: list[Arm]) -> Iterator[Claim]:
     yield Claim(
         "With 5% of genes mutated, the best worm ends up slower",
         "mutation slowed evolution",
-        f"{gain:+.0f} %",
+        f"a change of {gain:+.0f} %",
         within(gain, high=0),
     )
 
