@@ -48,10 +48,15 @@ class Worms(NamedTuple):
     gait: Gait
     centre: Array
     """(2, worms): of mass."""
+    neck: Array
+    """(2, worms): the unit vector from the head to the first joint."""
     angle: Array
     """(joints, worms): anticlockwise, going towards the tail."""
     direction: Array
-    """(segments, 2, worms): unit vectors towards the tail."""
+    """(segments, 2, worms): unit vectors towards the tail, as they are expected to be halfway through the next step.
+
+    With those at the step's start, a stroke and its return would not cancel, and a flapping worm would drift.
+    """
     momentum: Array
     """(segments, 3, worms): of each segment. The angular part is about its middle."""
 
@@ -71,6 +76,7 @@ def empty_worms(physics: Physics, joints: int, dna_length: int) -> Worms:
         physics,
         empty_gait(joints, dna_length, LANES),
         centre=zeros(2, LANES),
+        neck=zeros(2, LANES),
         angle=zeros(joints, LANES),
         direction=zeros(joints + 1, 2, LANES),
         momentum=zeros(joints + 1, 3, LANES),
@@ -84,5 +90,5 @@ def empty_worms(physics: Physics, joints: int, dna_length: int) -> Worms:
 
 def straighten(worms: Worms) -> None:
     """Lay them at rest on the origin, with their heads towards +x."""
-    worms.centre[:] = worms.angle[:] = worms.momentum[:] = worms.direction[:, Y] = 0
-    worms.direction[:, X] = -1
+    worms.centre[:] = worms.angle[:] = worms.momentum[:] = 0
+    worms.neck[:] = worms.direction[:] = [[-1], [0]]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hal.maths import cos_sin, rotate
-from hal.rules import LANES, ONE, ZERO, Array, f32, lanes, rule
+from hal.rules import HALF, LANES, ONE, ZERO, Array, f32, lanes, rule
 from onboard.gait import contract, express
 from sim.compiler import native
 from sim.worms.body import TURN, Worms, X, Y, straighten
@@ -20,11 +20,15 @@ _STEPS_PER_CALL = 10_000  # so that Ctrl-C is seen
 @rule
 def _move(worms: Worms, at: Any) -> None:
     step_s, segments = worms.physics.step_s, len(worms.direction)
-    cos, sin, x, y = worms.direction[0, X, at], worms.direction[0, Y, at], ZERO, ZERO
-    bend = step_s * worms.velocity[0, TURN, at]
+    turn, x, y = step_s * worms.velocity[0, TURN, at], ZERO, ZERO
+    cos, sin = rotate(worms.neck[X, at], worms.neck[Y, at], *cos_sin(turn))
+    worms.neck[X, at], worms.neck[Y, at] = cos, sin
+    bend = HALF * turn
     for segment in range(segments):
         if segment > 0:
-            bend = worms.angle[segment - 1, at] = worms.next_angle[segment - 1, at]
+            angle = worms.next_angle[segment - 1, at]
+            bend = angle + HALF * (angle - worms.angle[segment - 1, at])
+            worms.angle[segment - 1, at] = angle
         cos, sin = rotate(cos, sin, *cos_sin(bend))
         worms.direction[segment, X, at], worms.direction[segment, Y, at] = cos, sin
         vx, vy = worms.velocity[segment, X, at], worms.velocity[segment, Y, at]
@@ -78,9 +82,15 @@ class Dish:
 
     def bodies(self, dna: Array, steps: list[int]) -> Array:
         """(steps, worms, points, 2): the head, the joints and the tail at each of these steps, which are in order."""
-        bodies = np.zeros((len(steps), len(dna) + LANES, len(self.worms.direction) + 1, 2), f32)
+        worms = self.worms
+        bodies = np.zeros((len(steps), len(dna) + LANES, len(worms.direction) + 1, 2))
         for rows, pause in self._visit(dna, steps):
-            points = np.insert(self.worms.direction.cumsum(axis=0), 0, 0, axis=0)
-            points += self.worms.centre - (points[1:] + points[:-1]).mean(axis=0) / 2
+            segments = (worms.neck[X] + 1j * worms.neck[Y]) * np.exp(1j * _running_total(worms.angle))
+            points = _running_total(np.stack([segments.real, segments.imag], axis=1))
+            points += worms.centre - (points[1:] + points[:-1]).mean(axis=0) / 2
             bodies[pause, rows] = points.transpose(2, 0, 1)
         return bodies[:, : len(dna)]
+
+
+def _running_total(rows: Array) -> Array:
+    return np.insert(rows, 0, 0, axis=0).cumsum(axis=0, dtype=float)

@@ -139,7 +139,13 @@ def test_halving_the_time_step_barely_changes_how_far_evolved_worms_go(settings)
     for generation in range(1, 51):
         search.step(state, generation)
     finer = trial(state["dna"], settings | {"dish.step_s": 0.0025}).distances(state["dna"][:8])
-    assert finer == pytest.approx(state["distances"][:8], rel=0.03)
+    assert finer == pytest.approx(state["distances"][:8], rel=0.02)
+
+
+@pytest.mark.parametrize("joint", range(1, 9))
+def test_integration_error_does_not_move_a_flapping_worm(joint):
+    dna = np.array([[read_gene(f"{joint} left"), read_gene(f"{joint} right")]])
+    assert trial(dna).distances(dna) == pytest.approx(trial(dna, {"dish.step_s": 0.0005}).distances(dna), abs=0.006)
 
 
 @pytest.mark.parametrize(("joints", "limit", "length"), [(12, 1.0, 0.02), (30, 1.57, 0.005), (8, 1.57, 0.002)])
