@@ -12,6 +12,7 @@ from tools.files import write_text
 from tools.run.folder import RunFolder
 from tools.run.progress import Progress
 from tools.scenario.schema import BaseScenario
+from tools.view.watch import Audience
 
 CHECKPOINT_EVERY_S = 10.0
 MAX_GENERATIONS = 1_000_000
@@ -61,6 +62,8 @@ def evolve(search: Search, generations: int, scenario: BaseScenario, folder: Run
             timeline[done] = search.step(following, done + 1)
             state, done = following, done + 1
             progress(done, generations)
+            if isinstance(progress, Audience):
+                progress.generation(state, search.columns, timeline[:done])
             if time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
                 save()
                 saved_at = time.monotonic()

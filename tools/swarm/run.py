@@ -26,6 +26,7 @@ from tools.swarm import build
 from tools.swarm.ledger import Ledger
 from tools.swarm.saved import describe, save_population
 from tools.swarm.scenario import Scenario
+from tools.view.swarm.live import observed
 
 CHECKPOINT_EVERY_S = 5.0
 _CALL_S = 0.1  # compiled code sees neither Ctrl-C nor the progress bar
@@ -79,13 +80,16 @@ def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progr
             )
             return state
 
+        def advance(stop: int) -> None:
+            since = world.tick
+            ledger.record(engine.advance(stop), world, since)
+
+        onwards = observed(advance, engine, scenario, folder, progress)
         with deferred_interrupts() as interrupted:
             stride, due = 1.0, time.monotonic() + CHECKPOINT_EVERY_S
             while world.tick < scenario.ticks and not interrupted():
                 since, began = world.tick, time.monotonic()
-                ledger.record(
-                    engine.advance(min(since + int(stride), scenario.ticks, world.tally_ends())), world, since
-                )
+                onwards(min(since + int(stride), scenario.ticks, world.tally_ends()))
                 now = time.monotonic()
                 seconds += now - began
                 stride = max(1.0, min(4 * stride, (world.tick - since) * _CALL_S / max(now - began, 1e-6)))

@@ -1,0 +1,150 @@
+"""Playing a run back by simulating it again, from the nearest keyframe.
+
+A run stores no keyframes. The first `view` makes them in the background, and keeps them in `keyframes.npz` once it
+has arrived at the very state that the run did. They stay good when the run is resumed.
+"""
+
+import logging
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from hal.errors import UserError
+from hal.rules import Array
+from onboard.snapshot import Snapshot
+from sim.engine import Engine
+from tools.files import replacing
+from tools.run.execute import Options
+from tools.run.folder import RunFolder, read_arrays
+from tools.swarm.run import digest, start
+from tools.swarm.scenario import Scenario
+from tools.view.picture import Frame, Plot
+from tools.view.show import Film
+from tools.view.swarm.drawing import Drawing
+from tools.view.swarm.moment import Moment, witness
+from tools.view.swarm.timeline import Timeline
+
+FILE, FORMAT = "keyframes.npz", 1
+STEPS_APART = 2_000_000
+"""Robot-steps between keyframes, unless they would then take more than `_MOST_BYTES`."""
+_MOST_BYTES = 200 * 10**6
+_STEPS_PER_CALL = 2_000_000
+
+
+def _save(engine: Engine) -> Snapshot:
+    return engine.world.save() | engine.save()
+
+
+def _restore(engine: Engine, keyframe: Mapping[str, Array]) -> None:
+    engine.world.restore(keyframe)
+    engine.restore(keyframe)
+
+
+class Resimulated(Film):
+    def __init__(self, scenario: Scenario, folder: RunFolder) -> None:
+        end = folder.load_checkpoint(scenario)
+        if end is None:
+            raise UserError(f"{folder.path} has no checkpoint.npz, so there is nothing to play: run it with --resume.")
+        self._folder, self._engine, self._closed = folder, start(scenario, Options()), False
+        first = _save(self._engine)
+        try:
+            _restore(self._engine, end)
+        except ValueError as error:
+            raise folder.damaged(str(error)) from None
+        self.ticks, self._digest = range(max(1, self._engine.world.tick)), digest(end)
+        self._drawing, self._timeline = Drawing(scenario), Timeline(folder / "timeline.csv", [*scenario.tasks])
+        self.stage, self._moment = self._drawing.stage, self._witness(first, 0)
+        size = sum(table.nbytes for table in first.values())
+        self._apart = max(STEPS_APART // scenario.robots.count, self.ticks.stop * size // _MOST_BYTES, 1)
+        self._keyframes, self._ready, self._problem = {0: first}, 1, ""
+        self._maker = threading.Thread(target=self._make_keyframes, args=(start(scenario, Options(threads=1)),))
+        self._maker.start()
+
+    def frame(self, tick: int, robot: int | None) -> Frame:
+        if tick != self._moment.tick:
+            keyframes = self._keyframes.copy()
+            nearest = max(at for at in keyframes if at <= tick)
+            on_the_way = nearest <= self._engine.world.tick <= tick
+            self._moment = self._witness(None if on_the_way else keyframes[nearest], tick)
+        return self._drawing.frame(self._moment, robot, None if robot is None else self._engine.save())
+
+    def plots(self) -> list[Plot]:
+        return [*self._timeline.plots(), self._drawing.lately()]
+
+    def ready(self) -> int:
+        if self._problem:
+            raise UserError(self._problem)
+        return self._ready
+
+    def prepare(self) -> None:
+        self._maker.join(2)
+        if self._maker.is_alive():
+            logging.getLogger("swarmloop").info("Simulating the run again to make keyframes. This is done once.")
+        self._maker.join()
+        self.ready()
+
+    def close(self) -> None:
+        self._closed = True
+        self._maker.join()
+
+    def _witness(self, keyframe: Snapshot | None, tick: int) -> Moment:
+        if keyframe:
+            _restore(self._engine, keyframe)
+        self._run(self._engine, tick)
+        while (moment := witness(self._engine.world, self._engine.advance)) is None:
+            pass
+        return moment
+
+    def _run(self, engine: Engine, stop: int) -> None:
+        while engine.world.tick < stop and not self._closed:
+            engine.advance(min(stop, engine.world.tick + 1 + _STEPS_PER_CALL // engine.world.count))
+
+    def _make_keyframes(self, engine: Engine) -> None:
+        first = {0: self._keyframes[0]}
+        stored = self._stored(engine)
+        if stored and self._arrives(engine, first | stored):
+            if self._keyframes.keys() != (first | stored).keys():
+                self._store()
+        elif self._arrives(engine, first):
+            self._store()
+        elif not self._closed:
+            self._problem = (
+                f"Simulating {self._folder.path} again gives another result, so it cannot be played back: use the "
+                "version of swarmloop in its summary.json, with its scenario and evolution.initial as they were."
+            )
+
+    def _arrives(self, engine: Engine, known: dict[int, Snapshot]) -> bool:
+        """Go on from the last known keyframe, making more. Whether that ends as the run did."""
+        self._keyframes = dict(known)
+        _restore(engine, known[max(known)])
+        while not self._closed:
+            self._ready = min(engine.world.tick + self._apart, self.ticks.stop)
+            self._run(engine, self._ready)
+            if engine.world.tick == self.ticks.stop:
+                return digest(_save(engine)) == self._digest
+            self._keyframes[engine.world.tick] = _save(engine)
+        return False
+
+    def _stored(self, engine: Engine) -> dict[int, Snapshot]:
+        """Nothing, if the file is missing or no good. It can always be made again."""
+        keyframes: dict[int, Snapshot] = {}
+        try:
+            arrays = read_arrays(self._folder / FILE)
+            if not np.array_equal(arrays.pop("format", None), FORMAT):
+                return {}
+            for key, table in arrays.items():
+                tick, name = key.split("/")
+                keyframes.setdefault(int(tick), {})[name] = table
+            for keyframe in keyframes.values():
+                _restore(engine, keyframe)
+        except ValueError:
+            return {}
+        return {at: keyframe for at, keyframe in keyframes.items() if at == keyframe["tick"] and at in self.ticks}
+
+    def _store(self) -> None:
+        tables = {f"{at}/{name}": table for at, state in self._keyframes.items() for name, table in state.items()}
+        if len(self._keyframes) > 1:
+            with suppress(OSError), replacing(self._folder / FILE) as file:  # the folder may be read-only
+                np.savez(file, allow_pickle=False, format=FORMAT, **tables)
