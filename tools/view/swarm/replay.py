@@ -132,7 +132,7 @@ class Resimulated(Film):
         keyframes: dict[int, Snapshot] = {}
         try:
             arrays = read_arrays(self._folder / FILE)
-            if not np.array_equal(arrays.pop("format", None), FORMAT):
+            if not np.array_equal(arrays.pop("format", 0), FORMAT):
                 return {}
             for key, table in arrays.items():
                 tick, name = key.split("/")
