@@ -33,7 +33,7 @@ class Habits(NamedTuple):
     think: Hook
     """(first, last): set the wheels. It must be safe for any finite genes, as some arrive by radio."""
     conceive: Hook
-    """(robot, key): draw a first genome."""
+    """(robot, key): draw a first genome, whose genes are zero until then."""
     mutate: Hook
     """(robot, key): change the genes that a hatchling has just inherited."""
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from hal import rng
 from hal.bodies import Body
 from hal.maths import tanh
-from hal.rules import Array, Value, f32, lanes, rule, zeros
+from hal.rules import ONE, Array, Value, f32, lanes, rule, zeros
 from onboard.brain import Habits, Mind
 
 
@@ -102,12 +102,19 @@ def think(net: _Wiring, first: int, last: int) -> None:
 
 
 @rule
+def _add_noise(genes: Array, robot: int, key: int, sigma: Value) -> None:
+    for gene in range(0, len(genes), 2):
+        a, b = rng.normal_pair(key, gene)
+        genes[gene, robot] += sigma * a
+        if gene + 1 < len(genes):
+            genes[gene + 1, robot] += sigma * b
+
+
+@rule
 def conceive(net: _Wiring, robot: int, key: int) -> None:
-    for gene in range(len(net.mind.genes)):
-        net.mind.genes[gene, robot] = rng.normal(key, gene)
+    _add_noise(net.mind.genes, robot, key, ONE)
 
 
 @rule
 def mutate(net: _Wiring, robot: int, key: int) -> None:
-    for gene in range(len(net.mind.genes)):
-        net.mind.genes[gene, robot] += net.sigma * rng.normal(key, gene)
+    _add_noise(net.mind.genes, robot, key, net.sigma)

@@ -60,7 +60,7 @@ class Walls(NamedTuple):
 
 @lru_cache(maxsize=2)
 def index_walls(arena: Arena, reach: float) -> Walls:
-    size = max(reach / 2, math.sqrt(arena.width * arena.height / _MOST_CELLS), max(arena.width, arena.height) / 2**12)
+    size = max(reach / 4, math.sqrt(arena.width * arena.height / _MOST_CELLS), max(arena.width, arena.height) / 2**12)
     columns, rows, boxes = math.ceil(arena.width / size), math.ceil(arena.height / size), arena.boxes()
     near = reach + 0.71 * size + arena.rounding  # to the centre of a cell
     cells = []

@@ -1,12 +1,11 @@
 """Pucks: who gets one, and where it appears next."""
 
 from hal import rng
-from hal.maths import exp
-from hal.rules import HALF, ONE, ZERO, Value, choose, f32, lanes, rule
+from hal.rules import ONE, ZERO, Array, Value, choose, f32, lanes, rule
 from onboard.life import EGG_LEDS
 from sim.arena import is_clear
-from sim.grid import pair, room, unpair
-from sim.nearby import Share, robots_around
+from sim.grid import pair, room
+from sim.nearby import Share, chosen, robots_around
 from sim.scene import BIN_TICKS, Pucks
 
 _NOBODY = -1
@@ -15,12 +14,16 @@ FIRST_TAKEN = 8
 
 
 @rule
-def draw_place(pucks: Pucks, task: int, key: int, attempt: int) -> tuple[Value, Value, bool]:
-    """A point of the task's region, and whether to keep it. Those that are kept follow the task's Gaussian."""
-    lots, place = rng.branch(key, attempt), pucks.places[task]
-    u, v = f32(lots >> 42) * f32(2.0**-21), f32(lots >> 21 & 0x1FFFFF) * f32(2.0**-21)
-    odds = exp(place[4] * ((u - HALF) * (u - HALF) + (v - HALF) * (v - HALF)))
-    return place[0] + u * place[2], place[1] + v * place[3], bool(f32(lots & 0x1FFFFF) * f32(2.0**-21) < odds)
+def _coordinate(quantiles: Array, lot: int) -> Value:
+    """From 31 random bits: a stretch between two of the quantiles, and a point on it."""
+    knot, share = lot >> 23, f32(lot & 0x7FFFFF) * f32(2.0**-23)
+    return quantiles[knot] + share * (quantiles[knot + 1] - quantiles[knot])
+
+
+@rule
+def draw_place(pucks: Pucks, task: int, key: int, attempt: int) -> tuple[Value, Value]:
+    lots = rng.branch(key, attempt)
+    return _coordinate(pucks.places[task, 0], lots >> 32), _coordinate(pucks.places[task, 1], lots & 0x7FFFFFFF)
 
 
 @rule
@@ -44,12 +47,11 @@ def collect(share: Share, tick: int) -> None:
         for at in lanes(share.first, share.last):
             pucks.earned[task, at] = ZERO
     for entry in range(share.pucks.close.size[0]):
-        robot, puck = unpair(share.pucks.close.items[entry])
-        task = pucks.task[puck]
+        _, robot, puck = chosen(share.pucks, share.pucks.close, entry)
         # A puck that has just moved can be listed twice.
-        if _taker(share, pucks.x[puck], pucks.y[puck], pucks.radius[task]) == robot and pucks.taken_at[puck] != tick:
+        if _taker(share, pucks.x[puck], pucks.y[puck], pucks.radius[puck]) == robot and pucks.taken_at[puck] != tick:
             pucks.taken_at[puck] = tick
-            pucks.earned[task, robot] += ONE
+            pucks.earned[pucks.task[puck], robot] += ONE
             taken[FIRST_TAKEN + count] = puck
             count += 1
     taken[0] = count
@@ -71,10 +73,10 @@ def _place(share: Share, puck: int) -> None:
     key, task = rng.branch(rng.stream(scene.seed, puck, rng.PUCK), pucks.moves[puck]), pucks.task[puck]
     pucks.moves[puck] += 1
     for attempt in range(TRIES):
-        x, y, keep = draw_place(pucks, task, key, attempt)
-        if keep and is_clear(scene.walls, x, y, pucks.radius[task]):
-            pucks.x[puck], pucks.y[puck] = x, y
-            if _taker(share, x, y, pucks.radius[task]) == _NOBODY:
+        x, y = draw_place(pucks, task, key, attempt)
+        if is_clear(scene.walls, x, y, pucks.radius[puck]):
+            pucks.x[puck], pucks.y[puck] = pucks.rows[puck, 0], pucks.rows[puck, 1] = x, y
+            if _taker(share, x, y, pucks.radius[puck]) == _NOBODY:
                 break
 
 

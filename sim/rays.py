@@ -4,93 +4,81 @@ Walls and robots end a ray and hide what is behind them. Pucks hide nothing, and
 is the one reported, as in the MONEE authors' code.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from hal import infrared, rng
 from hal.infrared import NOTHING
 from hal.maths import clamp
 from hal.rules import ONE, ZERO, Array, Value, choose, f32, greater, lanes, lesser, rule, sqrt, which
 from onboard.brain import RAY_GROUP
-from sim.arena import COS, SIN, X, Y, through_box, to_frame
+from sim.arena import through_box, to_frame
 from sim.compiler.simd import eight, transpose
-from sim.grid import unpair
-from sim.nearby import Share
+from sim.nearby import Share, chosen
 from sim.scene import Sight
 
+Fan: TypeAlias = Any
+"""The rows of `Sight.fan`, for some rays."""
 _X, _Y, _COS, _SIN, _ALONG, _ACROSS = range(6)
 _JUST_IN_RANGE = f32(1 - 2**-24)
-_NO_SIZE = f32("nan")
 
 
 @rule
-def to_disc(sight: Sight, rays: Any, x: Value, y: Value, radius: Value) -> Value:
+def to_disc(fan: Fan, sight: Sight, x: Value, y: Value, radius: Value) -> Value:
     """What these rays read of a disc at (x, y) in the robot's frame."""
-    along, across = to_frame(x, y, sight.fan[_COS, rays], sight.fan[_SIN, rays])
-    along, across = along - sight.fan[_ALONG, rays], across - sight.fan[_ACROSS, rays]
+    along, across = to_frame(x, y, fan[_COS], fan[_SIN])
+    along, across = along - fan[_ALONG], across - fan[_ACROSS]
     half_chord = sqrt(radius * radius - across * across)  # NaN on a miss, which fails the comparison
     reading = greater(along - half_chord, ZERO) * sight.per_range
     return choose((along + half_chord > ZERO) & (reading < ONE), reading, NOTHING)
 
 
 @rule
-def to_wall(sight: Sight, rays: Any, box: Array, x: Value, y: Value, cos: Value, sin: Value) -> Value:
-    """What these rays read of a wall, from a robot with this pose."""
-    x, y = to_frame(x - box[X], y - box[Y], box[COS], box[SIN])
-    cos, sin = to_frame(cos, sin, box[COS], box[SIN])
-    from_x, from_y = to_frame(sight.fan[_X, rays], sight.fan[_Y, rays], cos, -sin)
-    dx, dy = to_frame(sight.fan[_COS, rays], sight.fan[_SIN, rays], cos, -sin)
+def to_wall(fan: Fan, sight: Sight, box: Array, x: Value, y: Value, cos: Value, sin: Value) -> Value:
+    """What these rays read of a wall, from a robot with this pose in the wall's frame."""
+    from_x, from_y = to_frame(fan[_X], fan[_Y], cos, -sin)
+    dx, dy = to_frame(fan[_COS], fan[_SIN], cos, -sin)
     enters, leaves = through_box(box, x + from_x, y + from_y, dx, dy)
     reading = greater(enters, ZERO) * sight.per_range
     return choose((enters <= leaves) & (leaves > ZERO) & (reading < ONE), reading, NOTHING)
 
 
 @rule
-def with_puck(so_far: Value, reading: Value, obstacle: Value) -> Value:
-    return choose((reading < obstacle) & ((so_far == NOTHING) | (reading > so_far)), reading, so_far)
+def _fan(sight: Sight, group: int) -> Fan:
+    rays, fan = eight(group * RAY_GROUP), sight.fan
+    return fan[_X, rays], fan[_Y, rays], fan[_COS, rays], fan[_SIN, rays], fan[_ALONG, rays], fan[_ACROSS, rays]
 
 
 @rule
-def see_obstacles(share: Share, group: int) -> None:
-    """Also lists the robots that are close."""
-    scene, rays = share.scene, eight(group * RAY_GROUP)
-    robots, sight, seen = scene.robots, scene.sight, scene.sight.by_robot[group]
-    for entry in range(share.walls.in_reach.size[0]):
-        robot, wall = unpair(share.walls.in_reach.items[entry])
-        x, y, cos, sin = robots.x[robot], robots.y[robot], robots.cos[robot], robots.sin[robot]
+def see_walls(share: Share, group: int) -> None:
+    sight, near, local = share.scene.sight, share.walls, share.walls.local
+    fan, seen = _fan(sight, group), sight.by_robot[group]
+    for number in range(near.in_reach.size[0]):
+        entry, robot, wall = chosen(near, near.in_reach, number)
+        box, own = share.scene.walls.boxes[wall], eight(robot * RAY_GROUP)
+        reading = to_wall(fan, sight, box, local[0, entry], local[1, entry], local[2, entry], local[3, entry])
+        seen[own] = lesser(reading, seen[own])
+
+
+@rule
+def see_robots(share: Share, group: int) -> None:
+    sight, near, local = share.scene.sight, share.robots, share.robots.local
+    fan, seen = _fan(sight, group), sight.by_robot[group]
+    for number in range(near.in_reach.size[0]):
+        entry, robot, _ = chosen(near, near.in_reach, number)
         own = eight(robot * RAY_GROUP)
-        seen[own] = lesser(to_wall(sight, rays, scene.walls.boxes[wall], x, y, cos, sin), seen[own])
-    near, close, touch = share.robots, 0, f32(2) * (robots.radius + scene.reach.step)
-    for entry in range(near.in_reach.size[0]):
-        both = near.close.items[close] = near.in_reach.items[entry]
-        robot, other = unpair(both)
-        x, y = robots.x[other] - robots.x[robot], robots.y[other] - robots.y[robot]
-        x, y = to_frame(x, y, robots.cos[robot], robots.sin[robot])
-        close += x * x + y * y < touch * touch
-        own = eight(robot * RAY_GROUP)
-        seen[own] = lesser(to_disc(sight, rays, x, y, robots.radius), seen[own])
-    near.close.size[0] = close
+        seen[own] = lesser(to_disc(fan, sight, local[0, entry], local[1, entry], share.scene.robots.radius), seen[own])
 
 
 @rule
 def see_pucks(share: Share, group: int) -> None:
-    """A puck that a robot touches is hidden from it, and listed as close."""
-    robots, pucks, sight, near = share.scene.robots, share.scene.pucks, share.scene.sight, share.pucks
-    rays, seen, groups, close = eight(group * RAY_GROUP), sight.by_robot, sight.fan.shape[1] // RAY_GROUP, 0
-    for entry in range(near.in_reach.size[0]):
-        both = near.close.items[close] = near.in_reach.items[entry]
-        robot, puck = unpair(both)
-        dx, dy, radius = (
-            pucks.x[puck] - robots.x[robot],
-            pucks.y[puck] - robots.y[robot],
-            pucks.radius[pucks.task[puck]],
-        )
-        touched = dx * dx + dy * dy < (robots.radius + radius) * (robots.radius + radius)
-        close += touched
-        x, y = to_frame(dx, dy, robots.cos[robot], robots.sin[robot])
-        row, own = (1 + pucks.task[puck]) * groups + group, eight(robot * RAY_GROUP)
-        reading = to_disc(sight, rays, x, y, choose(touched, _NO_SIZE, radius))
-        seen[row, own] = with_puck(seen[row, own], reading, seen[group, own])
-    near.close.size[0] = close
+    """Readings are kept negated, so that the least is the farthest and `NOTHING` gives way to any."""
+    sight, near, local = share.scene.sight, share.pucks, share.pucks.local
+    fan, seen, groups = _fan(sight, group), sight.by_robot, sight.fan.shape[1] // RAY_GROUP
+    for number in range(near.in_reach.size[0]):
+        entry, robot, puck = chosen(near, near.in_reach, number)
+        row, own = (1 + share.scene.pucks.task[puck]) * groups + group, eight(robot * RAY_GROUP)
+        reading = to_disc(fan, sight, local[0, entry], local[1, entry], local[2, entry])
+        seen[row, own] = lesser(choose(reading < seen[group, own], -reading, NOTHING), seen[row, own])
 
 
 @rule
@@ -99,7 +87,8 @@ def hand_over(share: Share) -> None:
     sight = share.scene.sight
     for row in range(len(sight.by_robot)):
         for at in lanes(share.first, share.last):
-            transpose(sight.by_robot[row], at, sight.rows, row * RAY_GROUP, NOTHING)
+            for ray, readings in enumerate(transpose(sight.by_robot[row], at, NOTHING)):
+                sight.rows[row * RAY_GROUP + ray, at] = abs(readings)
 
 
 @rule

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from hal.bodies import Body
 from hal.infrared import NOTHING, Infrared, infrared
-from hal.rules import Array, f32, padded, zeros
+from hal.rules import LANES, Array, f32, padded, zeros
 from hal.uri import TICK_S
 from hal.wheels import WheelLimits, wheel_limits
 from onboard.brain import RAY_GROUP, empty_ranges
@@ -60,6 +61,8 @@ class Robots(NamedTuple):
     wheels: Array
     """(2, robots): the commands for this tick."""
     leds: Array
+    rows: Array
+    """The poses again, a row for each robot."""
 
 
 class Motion(NamedTuple):
@@ -106,8 +109,10 @@ class Pucks(NamedTuple):
     """How often each has been placed, which keys its next place."""
     taken_at: Array
     radius: Array
-    """By task, as is `places`: left, bottom, width, height and −1 / 2σ²."""
+    rows: Array
+    """x, y and radius again, a row for each puck."""
     places: Array
+    """(tasks, 2, 257): evenly spaced quantiles of x and of y."""
     taken: Array
     """(threads, 8 + pucks): how many each thread's robots took in this tick, and from column 8 on which."""
     earned: Array
@@ -179,25 +184,24 @@ def _sight(setup: Setup, count: int) -> Sight:
     return Sight(len(body.rays), f32(1 / body.ray_range), fan, *sensor, *tables)
 
 
+def _quantiles(task: Task) -> Array:
+    gauss = NormalDist(0.5, task.spread)
+    shares = np.clip([gauss.inv_cdf(p) for p in np.linspace(gauss.cdf(0), gauss.cdf(1), 257)], 0, 1)
+    low, high = np.reshape(task.region, (2, 2, 1))
+    return np.asarray(low + shares * (high - low))
+
+
 def _pucks(setup: Setup, width: int, threads: int) -> Pucks:
     tasks = setup.tasks
     task = np.repeat(np.arange(len(tasks), dtype=np.uint32), [task.pucks for task in tasks])
-    x, y, moves = zeros(padded(len(task))), zeros(padded(len(task))), zeros(len(task), kind=np.int64)
+    count, (x, y, radius) = len(task), zeros(3, padded(len(task)))
     x[:], y[:] = setup.poses[0, :2]  # clear of walls, in case a puck's own region is not
-    places = [(*t.region[:2], *np.subtract(t.region[2:], t.region[:2]), -0.5 / t.spread**2) for t in tasks]
-    by_task = np.array([task.radius for task in tasks], f32), np.array(places, f32).reshape(-1, 5)
-    taken, bins = zeros(threads, padded(8 + len(task)), kind=np.int64), max(2, min(128, 2**16 // width))
-    return Pucks(
-        x,
-        y,
-        task,
-        moves,
-        np.full(len(task), -1),
-        *by_task,
-        taken,
-        zeros(len(tasks), width),
-        zeros(bins, len(tasks), width),
-    )
+    radius[:count] = np.array([task.radius for task in tasks])[task]
+    moves, taken_at = zeros(count, kind=np.int64), np.full(count, -1)
+    rows, places = zeros(len(x) + LANES, 4), np.array([_quantiles(task) for task in tasks], f32).reshape(-1, 2, 257)
+    taken, bins = zeros(threads, padded(8 + count), kind=np.int64), max(2, min(128, 2**16 // width))
+    earned, tally = zeros(len(tasks), width), zeros(bins, len(tasks), width)
+    return Pucks(x, y, task, moves, taken_at, radius, rows, places, taken, earned, tally)
 
 
 def _reach(setup: Setup, motion: Motion) -> Reach:
@@ -217,12 +221,12 @@ def _reach(setup: Setup, motion: Motion) -> Reach:
 def new_scene(setup: Setup, threads: int) -> Scene:
     count, width = len(setup.poses), padded(len(setup.poses))
     x, y, cos, sin, leds = zeros(5, width)
-    robots = Robots(count, f32(setup.body.radius), x, y, cos, sin, zeros(2, width), leds)
+    robots = Robots(count, f32(setup.body.radius), x, y, cos, sin, zeros(2, width), leds, zeros(width + LANES, 4))
     motion, pucks = _motion(setup, width), _pucks(setup, width, threads)
     reach = _reach(setup, motion)
     return Scene(
         setup.seed,
-        index_walls(setup.arena, float(max([reach.walls + reach.drift, *pucks.radius]))),
+        index_walls(setup.arena, float(pucks.radius.max(initial=reach.walls + reach.drift))),
         robots,
         motion,
         _sight(setup, count),

@@ -15,11 +15,12 @@ from swarm_comm.medium import in_range, is_lost
 def observe(share: Share, tick: int) -> None:
     """Work out what each robot senses, what it has earned, and whom it hears."""
     scene = share.scene
-    nearby.keep_walls_in_reach(share)
-    nearby.keep_in_reach(share, share.robots, scene.robots.x, scene.robots.y, scene.reach.robots)
-    nearby.keep_in_reach(share, share.pucks, scene.pucks.x, scene.pucks.y, scene.reach.pucks)
+    nearby.filter_walls(share)
+    nearby.filter_robots(share)
+    nearby.filter_pucks(share)
     for group in range(scene.sight.fan.shape[1] // RAY_GROUP):
-        rays.see_obstacles(share, group)
+        rays.see_walls(share, group)
+        rays.see_robots(share, group)
         rays.see_pucks(share, group)
     _find_senders(share, tick)
     pucks.collect(share, tick)
@@ -65,6 +66,7 @@ def act(share: Share, tick: int) -> None:
             pucks.replace_taken(share)
         meet(scene.team)
         moving.commit(robots, motion, first, last)
+    nearby.copy_poses(share)
     pucks.list_replaced(share, tick)
     trail = scene.ether.trail[tick % len(scene.ether.trail)]
     for at in lanes(first, last):
@@ -79,8 +81,8 @@ def act(share: Share, tick: int) -> None:
 def _refuse_collisions(share: Share) -> None:
     robots, motion, free = share.scene.robots, share.scene.motion, share.scene.motion.free
     for entry in range(share.walls.close.size[0]):
-        robot, wall = unpair(share.walls.close.items[entry])
+        _, robot, wall = nearby.chosen(share.walls, share.walls.close, entry)
         free[robot] = choose(moving.hits_wall(robots, motion, robot, share.scene.walls.boxes[wall]), ZERO, free[robot])
     for entry in range(share.robots.close.size[0]):
-        robot, other = unpair(share.robots.close.items[entry])
+        _, robot, other = nearby.chosen(share.robots, share.robots.close, entry)
         free[robot] = choose(moving.hits_robot(robots, motion, robot, other), ZERO, free[robot])

@@ -11,9 +11,9 @@ from onboard.snapshot import Snapshot, fill
 from sim import nearby, pucks, tick
 from sim.compiler import native
 from sim.compiler.team import run_together
-from sim.grid import new_pairs, room
+from sim.grid import room
 from sim.motion import take_distance
-from sim.nearby import Near, Share, new_near
+from sim.nearby import Near, new_near, new_share
 from sim.scene import BIN_TICKS, Setup, new_scene
 
 MAX_PAIRS = 2**27
@@ -31,10 +31,7 @@ class World:
         self.wheels, self.leds = scene.robots.wheels, scene.robots.leds
         scene.ether.quiet[self.count :] = np.inf
         edges = [min(blocks * thread // threads * LANES, self.count) for thread in range(threads + 1)]
-        self.shares = [
-            Share(scene, thread, a, b, new_pairs(self.count), *(new_near(4 * (b - a) + 64) for _ in range(4)))
-            for thread, (a, b) in enumerate(pairwise(edges))
-        ]
+        self.shares = [new_share(scene, thread, *edge) for thread, edge in enumerate(pairwise(edges))]
         self._kernels: dict[Hook, list[Hook]] = {}
         self.place(slice(self.count), *setup.poses.T)
         scene.motion.odometer[:2] = scene.ether.trail[:] = scene.robots.x, scene.robots.y

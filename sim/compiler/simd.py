@@ -7,13 +7,18 @@ from numba.core import cgutils, types
 from numba.core.typing import signature
 
 from hal.rules import LANES, Array, Value
-from sim.compiler.lanes import Block, mask_bits, primitive, shuffle
+from sim.compiler.lanes import Block, Lanes, mask_bits, primitive, shuffle
 
-_I8, _I64 = ir.IntType(8), ir.IntType(64)
+_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
 def eight(start: int) -> Any:
     """An index for eight places in a row."""
+    raise NotImplementedError
+
+
+def start_of(at: Any) -> int:
+    """The first place of a block."""
     raise NotImplementedError
 
 
@@ -30,12 +35,26 @@ def append(items: Array, end: int, chosen: int, first: int) -> int:
     raise NotImplementedError
 
 
-def transpose(source: Array, robot: Any, target: Array, row: int, fill: Value) -> None:
-    """Move a block of robots' eight values each from the flat `source` to eight rows of `target`, leaving `fill`."""
+def gather(table: Array, stride: int, column: int, pairs: Array, at: Any, half: int) -> tuple[Value, ...]:
+    """Four columns of `table`, from the row that each of a block of `pairs` names in its low (0) or high (1) half.
+
+    It loads each row whole and shuffles, which takes a fifth of the work of the processor's own gather.
+    """
+    raise NotImplementedError
+
+
+def interleave(table: Array, at: Any, a: Value, b: Value, c: Value, d: Value) -> None:
+    """Write a block of rows of four columns, for `gather`."""
+    raise NotImplementedError
+
+
+def transpose(source: Array, at: Any, fill: Value) -> tuple[Value, ...]:
+    """A block of robots' eight values each from the flat `source`, as eight vectors. `fill` is left in their place."""
     raise NotImplementedError
 
 
 primitive(eight, lambda start: signature(Block(8), types.int64))(lambda context, builder, call, values: values[0])
+primitive(start_of, lambda at: signature(types.int64, at))(lambda context, builder, call, values: values[0])
 primitive(bits, lambda mask: signature(types.int64, mask))(
     lambda _, builder, call, values: mask_bits(builder, values[0])
 )
@@ -54,6 +73,47 @@ def _repeated(builder: Any, value: Any, width: int) -> Any:
     return shuffle(builder, builder.insert_element(empty, value, _I64(0)), empty, [0] * width)
 
 
+def _deal(builder: Any, vectors: list[Any]) -> list[Any]:
+    """From rows laid end to end to a vector for each column. Each deal into evens and odds sorts by one more bit."""
+    for _ in range(len(vectors).bit_length() - 1):
+        pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
+        vectors = [shuffle(builder, a, b, list(range(odd, 2 * LANES, 2))) for odd in (0, 1) for a, b in pairs]
+    return vectors
+
+
+def _type_gather(table: Any, _stride: Any, _column: Any, pairs: Any, at: Any, _half: Any) -> Any:
+    return signature(types.UniTuple(Lanes(LANES), 4), table, types.int64, types.int64, pairs, at, types.int64)
+
+
+@primitive(gather, _type_gather)
+def _gather(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    table, stride, column, pairs, at, half = values
+    data = builder.gep(context.make_array(call.args[0])(context, builder, table).data, [column])
+    halves = builder.bitcast(_vector(context, builder, call.args[3], pairs, [at], 1), _I32.as_pointer())
+    parts = []
+    for lane in range(LANES):
+        row = builder.zext(builder.load(builder.gep(halves, [builder.add(half, _I64(2 * lane))])), _I64)
+        first = builder.gep(data, [builder.mul(row, stride)])
+        parts.append(builder.load(builder.bitcast(first, ir.VectorType(ir.FloatType(), 4).as_pointer()), align=4))
+    while len(parts) > 4:
+        parts = [
+            shuffle(builder, a, b, list(range(2 * a.type.count))) for a, b in zip(parts[::2], parts[1::2], strict=True)
+        ]
+    return context.make_tuple(builder, call.return_type, _deal(builder, parts))
+
+
+@primitive(interleave, lambda table, at, *_: signature(types.none, table, at, *[Lanes(LANES)] * 4))
+def _interleave(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    table, at, *vectors = values
+    for _ in range(2):
+        zipped = [[start + n // 2 + n % 2 * LANES for n in range(LANES)] for start in (0, LANES // 2)]
+        vectors = [shuffle(builder, vectors[n], vectors[n + 2], places) for n in (0, 1) for places in zipped]
+    for part, vector in enumerate(vectors):
+        row = builder.add(at, _I64(part * LANES // 4))
+        builder.store(vector, _vector(context, builder, call.args[0], table, [row, _I64(0)], LANES), align=4)
+    return context.get_dummy_value()
+
+
 @primitive(append, lambda items, *_: signature(types.int64, items, *[types.int64] * 3))
 def _append(context: Any, builder: Any, call: Any, values: Any) -> Any:
     items, end, chosen, first = values
@@ -65,21 +125,13 @@ def _append(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return builder.ctpop(chosen)
 
 
-@primitive(
-    transpose, lambda source, at, target, *_: signature(types.none, source, at, target, types.int64, types.float32)
-)
+@primitive(transpose, lambda source, at, _: signature(types.UniTuple(Lanes(LANES), 8), source, at, types.float32))
 def _transpose(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    source, robot, target, row, fill = values
+    source, at, fill = values
     vectors = []
     for part in range(8):
-        start = builder.add(builder.mul(robot, _I64(8)), _I64(part * LANES))
+        start = builder.add(builder.mul(at, _I64(8)), _I64(part * LANES))
         place = _vector(context, builder, call.args[0], source, [start], LANES)
         vectors.append(builder.load(place, align=4))
         builder.store(_repeated(builder, fill, LANES), place, align=4)
-    for _ in range(3):  # each deal into evens and odds sorts by one more bit of the ray's number
-        pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-        vectors = [shuffle(builder, a, b, list(range(odd, 2 * LANES, 2))) for odd in (0, 1) for a, b in pairs]
-    for ray, vector in enumerate(vectors):
-        place = _vector(context, builder, call.args[2], target, [builder.add(row, _I64(ray)), robot], LANES)
-        builder.store(vector, place, align=4)
-    return context.get_dummy_value()
+    return context.make_tuple(builder, call.return_type, _deal(builder, vectors))

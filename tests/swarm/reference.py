@@ -9,8 +9,6 @@ from sim.arena import crosses, gap_squared, to_frame
 from sim.scene import new_scene
 from swarm_comm.medium import in_range, is_lost
 
-EVERY_RAY = slice(None)
-
 
 class Reference:
     def __init__(self, world):
@@ -31,7 +29,7 @@ class Reference:
 
     def observe(self):
         sight, robots, tasks = self.scene.sight, self.robots, self.pucks.task
-        places = list(zip(self.pucks.x, self.pucks.y, self.pucks.radius[tasks], strict=False))
+        places = list(zip(self.pucks.x, self.pucks.y, self.pucks.radius[: len(tasks)], strict=False))
         touching = [[robot for _, robot in self.touching(*place)] for place in places]
         self.taken = [puck for puck, robots in enumerate(touching) if robots]
         self.earned = np.zeros_like(self.pucks.earned)
@@ -40,15 +38,18 @@ class Reference:
         sight.ranges[:] = NOTHING
         for robot in range(self.count):
             x, y, cos, sin = robots.x[robot], robots.y[robot], robots.cos[robot], robots.sin[robot]
-            obstacles = [rays.to_wall(sight, EVERY_RAY, box, x, y, cos, sin) for box in self.scene.walls.boxes]
+            obstacles = []
+            for box in self.scene.walls.boxes:
+                pose = *to_frame(x - box[0], y - box[1], *box[2:4]), *to_frame(cos, sin, *box[2:4])
+                obstacles.append(rays.to_wall(sight.fan, sight, box, *pose))
             for other in set(range(self.count)) - {robot}:
                 there = to_frame(robots.x[other] - x, robots.y[other] - y, cos, sin)
-                obstacles.append(rays.to_disc(sight, EVERY_RAY, *there, robots.radius))
+                obstacles.append(rays.to_disc(sight.fan, sight, *there, robots.radius))
             sight.ranges[0, :, robot] = nearest = np.min(obstacles, axis=0)
             farthest = np.full_like(sight.ranges[1:, :, 0], -1)
             for puck, (puck_x, puck_y, radius) in enumerate(places):
                 if robot not in touching[puck]:
-                    reading = rays.to_disc(sight, EVERY_RAY, *to_frame(puck_x - x, puck_y - y, cos, sin), radius)
+                    reading = rays.to_disc(sight.fan, sight, *to_frame(puck_x - x, puck_y - y, cos, sin), radius)
                     farthest[tasks[puck]] = np.maximum(farthest[tasks[puck]], np.where(reading < nearest, reading, -1))
             sight.ranges[1:, :, robot] = np.where(farthest < 0, NOTHING, farthest)
         rays.blur(sight, self.scene.seed, 0, self.count, self.tick)
@@ -82,11 +83,11 @@ class Reference:
             self.pucks.task[puck],
             rng.branch(rng.stream(self.scene.seed, puck, rng.PUCK), self.pucks.moves[puck]),
         )
-        radius = self.pucks.radius[task]
+        radius = self.pucks.radius[puck]
         self.pucks.moves[puck] += 1
         for attempt in range(pucks.TRIES):
-            x, y, keep = pucks.draw_place(self.pucks, task, key, attempt)
-            if keep and (gap_squared(self.scene.walls.boxes.T, x, y) >= radius * radius).all():
+            x, y = pucks.draw_place(self.pucks, task, key, attempt)
+            if (gap_squared(self.scene.walls.boxes.T, x, y) >= radius * radius).all():
                 self.pucks.x[puck], self.pucks.y[puck] = x, y
                 if not self.touching(x, y, radius):
                     return
