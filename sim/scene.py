@@ -1,6 +1,7 @@
 """The world as the kernels see it: arrays whose last axis is the robot, and the constants that go with them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from hal.bodies import Body
 from hal.infrared import NOTHING, Infrared, infrared
-from hal.rules import LANES, Array, f32, padded, zeros
+from hal.rules import LANES, Array, Hook, f32, padded, zeros
 from hal.uri import TICK_S
 from hal.wheels import WheelLimits, wheel_limits
 from onboard.brain import RAY_GROUP, empty_ranges
@@ -49,6 +50,8 @@ class Setup:
     sensor_noise: float = 0.0
     motor_noise: float = 0.0
     medium: Medium = Medium()  # noqa: RUF009 (immutable)
+    reward: "Callable[[Robots, Array], Hook] | None" = None
+    """Binds more ways to earn to the robots and to `Pucks.earned`, which its hook (first, last, tick) adds to."""
 
 
 class Robots(NamedTuple):
@@ -158,6 +161,8 @@ class Scene(NamedTuple):
     stale_at: Array
     """The tick from which the lists of candidates no longer hold."""
     overflowed: Array
+    rewards: bool
+    reward: Hook
 
 
 def _motion(setup: Setup, width: int) -> Motion:
@@ -238,4 +243,6 @@ def new_scene(setup: Setup, threads: int) -> Scene:
         team(threads),
         zeros(1, kind=np.int64),
         zeros(1, kind=np.int64),
+        setup.reward is not None,
+        setup.reward(robots, pucks.earned) if setup.reward else lambda first, last, tick: None,
     )

@@ -24,6 +24,8 @@ def observe(share: Share, tick: int) -> None:
         rays.see_pucks(share, group)
     _find_senders(share, tick)
     pucks.collect(share, tick)
+    if scene.rewards:
+        scene.reward(share.first, share.last, tick)
     pucks.tally(share, tick)
     rays.hand_over(share)
     rays.blur(scene.sight, scene.seed, share.first, share.last, tick)

@@ -76,6 +76,7 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
         ("evolution.selection=best", "should be 'market', 'no-market' or 'random'"),
         ("evolution.initial=nowhere", "nowhere, which does not exist"),
         ("ticks.more=1", "ticks is not a table"),
+        ("study=tmaze", "study cannot be changed"),
         ("ticks", "has no value"),
     ],
 )

@@ -18,7 +18,7 @@ from tools.files import replacing, write_text
 from tools.scenario.load import load
 from tools.scenario.schema import BaseScenario
 from tools.scenario.write import to_toml
-from tools.typed import flatten, read_json
+from tools.typed import flatten, read_json, validate
 
 CHECKPOINT_FORMAT = 1
 _LOCK = ".lock"
@@ -101,7 +101,7 @@ class RunFolder:
         write_text(self / "scenario.toml", to_toml(scenario))
 
     def save_checkpoint(self, scenario: BaseScenario, arrays: Mapping[str, Array]) -> None:
-        header = json.dumps({"format": CHECKPOINT_FORMAT, "settings": _settings(scenario)})
+        header = json.dumps({"format": CHECKPOINT_FORMAT, "settings": scenario.model_dump(mode="json")})
         with replacing(self.checkpoint) as file:
             np.savez(file, allow_pickle=False, header=np.frombuffer(header.encode(), np.uint8), **arrays)
 
@@ -112,12 +112,13 @@ class RunFolder:
         try:
             arrays = read_arrays(self.checkpoint)
             header = json.loads(arrays.pop("header").tobytes())
-            version, settings = header["format"], dict(header["settings"])
+            version, settings = header["format"], header["settings"]
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise self.damaged(str(error)) from None
         if version != CHECKPOINT_FORMAT:
             raise UserError(f"{self.checkpoint} has format {version}, which needs a newer swarmloop: upgrade it.")
-        _check_same(settings, scenario, self.checkpoint)
+        # Through the schema, so that a key which was added since has its default.
+        _check_same(_settings(validate(type(scenario), settings, self.checkpoint)), scenario, self.checkpoint)
         return arrays
 
     def damaged(self, why: str) -> UserError:

@@ -36,6 +36,8 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
 def changed(scenario: _Scenario, settings: Mapping[str, Any]) -> _Scenario:
     """`scenario` with some dotted keys set, checked again."""
     table = scenario.model_dump(mode="json", exclude_none=True)
+    if settings.get("study", scenario.study) != scenario.study:
+        raise UserError("study cannot be changed by a setting: start from a scenario of the other kind.")
     for key, value in settings.items():
         *sections, last = key.split(".")
         inner = table
