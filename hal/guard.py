@@ -86,7 +86,7 @@ class Guard:
                 self.driver.check()
             return applied
 
-        self._applied = applied = self._persist("driving", attempt)
+        self._applied = applied = self._persist("command", attempt)
         self.interventions += applied[:2] != (left, right)
         if self._lockstep:
             self._lockstep.step()
@@ -96,7 +96,7 @@ class Guard:
 
     def check(self) -> None:
         """Tend a link that has nothing to carry."""
-        self._persist("check", self.driver.check)
+        self._persist("link check", self.driver.check)
         if self._recount_is_due():
             self._persist("reading", lambda: self._sense(COUNTED))
 
@@ -178,7 +178,7 @@ class Guard:
                 return result
 
     def _recover(self) -> None:
-        if self._must_reopen and not self.driver.fragile:
+        if self._must_reopen and self.port.comes_back and not self.driver.fragile:
             self.port.close()
             self.port.open()
             self.reconnects += 1

@@ -10,6 +10,7 @@ from hal.drivers import epuck_codec as codec
 from hal.drivers.driver import Driver, Identity
 from hal.drivers.port import Port, SerialPort
 from hal.drivers.wire import LinkError
+from hal.errors import UserError
 from hal.readings import Reading, built_in_senses
 
 
@@ -39,6 +40,11 @@ class Epuck(Driver):
         if self.identity.body.name == "epuck2":
             self.port.write(codec.END_AVOIDANCE)
         self.halt()
+        if codec.RECALIBRATED in self.port.heard:
+            raise UserError(
+                f"A garbled request made {self.uri.text} take what it saw as nothing there, so it was stopped: "
+                "reset it on a clear floor."
+            )
 
     def _identify(self, version: str) -> None:
         model = self.uri.choice("model", codec.BATTERY_SPAN)

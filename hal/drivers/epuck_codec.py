@@ -27,6 +27,7 @@ RESYNCHRONISED = b"s\r\n"
 VERSION = b"V\r"
 END_AVOIDANCE = bytes([ACTUATORS]) + bytes(ACTUATOR_BLOCK.size + 1)
 """Only this ends an e-puck2's own obstacle avoidance. All zeros, so firmware that lacks it takes no harm."""
+RECALIBRATED = b"k, Starting calibration"
 BANNER = re.compile(rb"WELCOME|SerCom|education|Selector pos")
 
 

@@ -43,6 +43,8 @@ class Khepera(Driver):
         if not self._identified:
             self._identify()
         self.halt()
+        if self._ask(codec.VERSION)[1] != self.identity.firmware:  # a port's name can pass to another robot
+            raise LinkError("the robot's version has changed")
         if self._model == "khepera3":
             self._ask(codec.RESET_MOTORS)
         self._refuse_another_model()

@@ -26,11 +26,18 @@ _REMEDIES = {
 
 
 class Port(ABC):
+    REMEDY = "check that this is the robot's port, and that the robot is on and in range"
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.is_open = False
         self.heard = bytearray()
         """The latest bytes received, for error messages and for noticing a reboot."""
+
+    @property
+    def comes_back(self) -> bool:
+        """False for a pseudo-terminal: once it is gone, its name may go to somebody's shell."""
+        return not self.name.startswith(("/dev/pts/", "/dev/ttys"))
 
     def now(self) -> float:
         """The clock that deadlines are on."""
@@ -42,8 +49,8 @@ class Port(ABC):
     def open(self) -> None:
         try:
             self._open()
-        except (OSError, ValueError) as error:
-            remedy = _REMEDIES.get(getattr(error, "errno", 0), "check the address, and that the robot is on")
+        except (OSError, UnicodeError) as error:
+            remedy = _REMEDIES.get(getattr(error, "errno", 0), self.REMEDY)
             raise PortError(f"{self.name} cannot be opened ({_reason(error)}): {remedy}") from None
         self.is_open = True
 
@@ -99,7 +106,12 @@ class SerialPort(Port):
         self._serial.port = name
 
     def _open(self) -> None:
-        self._serial.open()
+        try:
+            self._serial.open()
+        except OSError:
+            raise
+        except Exception as error:  # pyserial lets termios.error through if the device goes while it is set up
+            raise OSError(*error.args) from None
         with suppress(AttributeError, NotImplementedError, ValueError):  # only some USB adapters on Linux have it
             self._serial.set_low_latency_mode(True)
 
@@ -118,6 +130,8 @@ class SerialPort(Port):
 
 
 class TcpPort(Port):
+    REMEDY = "check the address; an e-puck2 listens only with the Wi-Fi firmware, and reset with its selector at 15"
+
     def __init__(self, host: str, number: int) -> None:
         super().__init__(f"{host}:{number}")
         self._address = host, number

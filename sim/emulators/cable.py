@@ -84,7 +84,9 @@ class Cable:
         self.unplugged |= bool(self.cycle_s)  # a radio that restarts drops its connection
 
     def hang_up(self) -> None:
-        """The port has closed, and whatever was on its way is lost."""
+        """The port has closed. What the host wrote still arrives, unless the cable was pulled."""
+        for _, data in () if self.unplugged else self._to_robot.messages:
+            self.firmware.feed(data)
         self._to_robot, self._to_host = _Direction(), _Direction()
         self.unplugged = False
         self.firmware.hang_up()
@@ -94,6 +96,8 @@ class Cable:
             return
         if any(self.faults):
             lose, garble, stall, reboot, disconnect = (self._random.random() < chance for chance in self.faults)
+            if self.cycle_s and direction is self._to_robot:  # TCP delivers a command whole or not at all
+                lose = garble = False
             at = self._random.randrange(len(data))
             if garble:
                 data = data[:at] + bytes([data[at] ^ 1 << self._random.randrange(8)]) + data[at + 1 :]

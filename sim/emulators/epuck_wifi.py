@@ -25,12 +25,13 @@ class WifiStream(Board):
         self._partial += data
         while len(self._partial) >= _COMMAND_BYTES:  # its first byte is not checked, so a misaligned one applies
             self._command, self._partial = self._partial[:_COMMAND_BYTES], self._partial[_COMMAND_BYTES:]
+            self.actuate(self._command[2:])
         return b""
 
     def stream(self) -> bytes:
         if not self._command or self._partial:  # half a command blocks the radio
             return b""
-        self.actuate(self._command[2:])
+        self.actuate(self._command[2:])  # again in every cycle
         sensors, self._sampled = self._sampled, self.sensor_block()  # sampled a cycle ahead
         wanted = self._command[1]
         image = bytes([_IMAGE]) + bytes(160 * 120 * 2) if wanted & _IMAGE else b""

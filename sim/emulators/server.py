@@ -61,9 +61,7 @@ class Emulator:
         data = self._end.read()
         now = time.monotonic()
         if data is None:
-            self.cable.receive(math.inf if not self.cable.cycle_s else now)  # what was written before closing arrives
-            self.cable.hang_up()
-            return
+            return self.cable.hang_up()
         self.cable.send(data, now)
         if replies := self.cable.receive(now):
             self._end.write(replies)

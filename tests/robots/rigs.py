@@ -4,16 +4,20 @@ import pkgutil
 import time
 
 import numpy as np
+import psutil
 
 from hal.bodies import BODIES
 from hal.drivers import DRIVERS
 from hal.guard import Guard
+from hal.link.channel import address
 from hal.readings import built_in_senses
 from hal.robot import Robot, Senses
 from hal.uri import parse
 from sim.emulators import FIRMWARES
 from sim.emulators.cable import Cable
+from sim.emulators.server import Emulator
 from sim.emulators.virtual_port import VirtualPort
+from sim.robot import lone_robot
 
 ONE_OF_EACH = ["epuck1-btcom", "epuck2-asercom2", "epuck2-wifi", "khepera2", "khepera3", "khepera4"]
 
@@ -55,6 +59,19 @@ def driver_for(firmware, scheme=None, options="", **line):
 def guarded(name, **senses):
     firmware = booted(name, **senses)
     return Guard(driver_for(firmware)), firmware
+
+
+def emulator(name, lockstep=False, seed=0, arena="square", **line):
+    """A simulated body behind a pseudo-terminal or a loopback port. It serves inside a `with` block."""
+    tick_s = 0.1 if lockstep else 0.02
+    robot = lone_robot(BODIES[FIRMWARES[name].body], arena, seed, tick_s)
+    return Emulator(Cable(FIRMWARES[name].boot(robot), **line), tick_s, lockstep)
+
+
+def link_process(uri):
+    """The link process of this URI's port, or None."""
+    place = address(parse(uri))
+    return next((p for p in psutil.process_iter(["cmdline"]) if place in (p.info["cmdline"] or ())), None)
 
 
 def overhear(firmware):

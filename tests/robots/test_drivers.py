@@ -199,6 +199,31 @@ def test_the_first_thing_after_a_reconnect_is_a_stop(name):
     assert (firmware.speeds, guard.reconnects) == ([0, 0], 1)
 
 
+def test_a_pseudo_terminal_is_never_reopened():
+    guard, _ = guarded("epuck2-asercom2")
+    guard.port.name, guard.port.cable.unplugged = "/dev/pts/3", True
+    with pytest.raises(LinkError, match="was lost"):
+        guard.read({"proximity"})
+    assert guard.reconnects == 0
+
+
+def test_another_khepera_on_a_reopened_port_is_not_driven():
+    guard, firmware = guarded("khepera3")
+    guard.port.cable.unplugged, firmware.version = True, (1, 3)
+    with pytest.raises(LinkError, match="version has changed"):
+        guard.drive(FORWARD)
+    assert firmware.speeds == [0, 0]
+
+
+def test_an_epuck_that_a_lost_byte_made_recalibrate_is_not_driven_on():
+    guard, firmware = guarded("epuck2-asercom2")
+    run(guard, FORWARD, 0.1)
+    firmware.feed(epuck_codec.set_speeds(ord("K"), 100)[1:])
+    with pytest.raises(UserError, match="reset it on a clear floor"):
+        guard.read({"proximity"})
+    assert firmware.speeds == [0, 0]
+
+
 def test_a_khepera4s_port_is_never_reopened():
     guard, firmware = guarded("khepera4")
     firmware.crashes_on_close = guard.port.cable.unplugged = True

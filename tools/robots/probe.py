@@ -88,7 +88,7 @@ def _described(found: dict[str, Any]) -> str:
         return " ".join(f"{'-' if value is None else value:>5}" for value in values)
 
     rows = {
-        "model": f"{found['model']}{'' if found['calibrated'] else ', not calibrated'}",
+        "model": f"{found['model']}{', calibrated' if found['calibrated'] else ''}",
         "firmware": found["firmware"],
         "senses": ", ".join(found["senses"]),
         "proximity": row(found["proximity"]),
