@@ -144,15 +144,17 @@ class Guard:
         return reading._replace(counts=tuple(self._counts) if needs & COUNTED else ())
 
     def _count(self, counters: Sequence[float]) -> None:
-        """Unwrap the counters. A leap that no wheel could make is a garbled reply, or, if it stays, a reset."""
-        if self._counters:
+        """Unwrap the counters. A leap that no wheel could make is a garbled reply.
+
+        Right after a resynchronisation, a leap or two zeros show instead that the robot has rebooted.
+        """
+        if self._counters and (any(counters) or not self._counters_in_doubt):
             bits = self.driver.COUNTER_BITS
             turned = [signed(int(new - old), bits) for new, old in zip(counters, self._counters, strict=True)]
             furthest = 2 * self.body.wheel_cap * (self._robot_time() - self._counted_at + 0.1) / self.body.pulse
             if max(map(abs, turned)) <= furthest:
                 self._counts = [count + more for count, more in zip(self._counts, turned, strict=True)]
             elif not self._counters_in_doubt:
-                self._counters_in_doubt = True
                 raise LinkError("the wheel counters leapt")
         self._counters, self._counters_in_doubt = counters, False
 
@@ -183,7 +185,7 @@ class Guard:
             self.port.open()
             self.reconnects += 1
             self._must_reopen = False
-        self._shown = None
+        self._shown, self._counters_in_doubt = None, True
         self.driver.handshake()
         self.driving = False
         if self.driver.BANNER and self.driver.BANNER.search(self.port.heard):

@@ -79,9 +79,15 @@ class Driver(ABC):
             raise LinkError("bytes came unasked")
 
     def _ask(self, exchange: Exchange[Answer]) -> Answer:
+        return self._await(exchange, self._request(exchange))
+
+    def _request(self, exchange: Exchange[Answer]) -> float:
+        """Returns the deadline for the reply."""
         self._expect_silence()
         self.port.write(exchange.request)
-        deadline = self.port.now() + self.timeout_s
+        return self.port.now() + self.timeout_s
+
+    def _await(self, exchange: Exchange[Answer], deadline: float) -> Answer:
         received = b""
         while (parsed := exchange.parse(received)) is None:
             late = self.port.now() > deadline

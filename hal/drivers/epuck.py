@@ -27,6 +27,11 @@ class Epuck(Driver):
         self.uri.choice("model", codec.BATTERY_SPAN)
         return SerialPort(self.uri.place, self.uri.whole("baud", 115200, 1200, 4_000_000))
 
+    @property
+    def fragile(self) -> bool:
+        """A Khepera III or IV that was taken for an e-puck answers with a dollar sign."""
+        return not self._floor_values and b"$\r\n" in self.port.heard
+
     def handshake(self) -> None:
         self.port.write(codec.RESYNCHRONISE)
         if not self._until_quiet(self.timeout_s).endswith(codec.RESYNCHRONISED):
@@ -86,7 +91,7 @@ class Epuck(Driver):
     def advice(self) -> str:
         if b"v,Version" in self.port.heard:
             return "If that firmware speaks sercom, add ?model=epuck1 or ?model=epuck2 to the address"
-        if b"$\r\n" in self.port.heard or b"\nCommand not found" in b"\n" + self.port.heard:
+        if self.fragile or b"\nCommand not found" in b"\n" + self.port.heard:
             return "It answers like a Khepera, so try khepera:// instead"
         return (
             "Turn the selector to 3 for Bluetooth or to 8 for an e-puck2's USB, then reset the robot; "

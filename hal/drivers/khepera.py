@@ -1,4 +1,7 @@
-"""A Khepera I, II, III or IV on a serial port. Nothing but B is sent until the model is known."""
+"""A Khepera I, II, III or IV on a serial port. Nothing but B is sent until the model is known.
+
+The reply to new speeds is collected before the next request, so the controller need not wait for it.
+"""
 
 from collections.abc import Set
 
@@ -6,7 +9,7 @@ from hal.bodies import BODIES
 from hal.drivers import khepera_codec as codec
 from hal.drivers.driver import QUIET_S, Driver, Identity
 from hal.drivers.port import Port, SerialPort
-from hal.drivers.wire import LinkError
+from hal.drivers.wire import Exchange, LinkError
 from hal.errors import UserError
 from hal.readings import COUNTED, Reading, built_in_senses
 
@@ -26,6 +29,7 @@ class Khepera(Driver):
     """As the robot has said."""
     _identified = False
     _driven_since: float | None = None
+    _unanswered: tuple[Exchange[list[int]], float] | None = None
 
     def _new_port(self) -> Port:
         later = self.uri.choice("model", codec.DIALECTS) in _LATER_MODELS
@@ -38,6 +42,7 @@ class Khepera(Driver):
         return model == "khepera4" if model else "rfcomm" in self.uri.place
 
     def handshake(self) -> None:
+        self._unanswered = None
         self.port.write(codec.END_LINE)
         self._until_quiet(QUIET_S)
         if not self._identified:
@@ -55,8 +60,9 @@ class Khepera(Driver):
             raise LinkError("the robot gave two different versions")
         if body.name == "khepera2" and self.uri.choice("model", codec.DIALECTS) == "khepera1":
             body = BODIES["khepera1"]
-        self._model, self._dialect = body.name, codec.DIALECTS[body.name]
-        self._ask(codec.infrared(self._dialect, "N"))  # a Koala gives the same version, but has more sensors
+        self._model, dialect = body.name, codec.DIALECTS[body.name]
+        stamps = max(self._ask(codec.count_stamps(dialect)) for _ in range(2))
+        self._dialect = dialect._replace(stamps=(stamps,))  # or a lost comma would pass for a missing stamp
         self.identity = Identity(body, version, built_in_senses(body))
         self._identified = True
 
@@ -78,7 +84,15 @@ class Khepera(Driver):
     def turn(self, left: int, right: int) -> None:
         if self._model == "khepera3":
             self._revive_motors(left, right)
-        self._ask(codec.set_speeds(self._dialect, left, right))
+        exchange = codec.set_speeds(self._dialect, left, right)
+        self._unanswered = exchange, self._request(exchange)
+
+    def _expect_silence(self) -> None:
+        unanswered, self._unanswered = self._unanswered, None
+        if unanswered:
+            self._await(*unanswered)
+        else:
+            super()._expect_silence()
 
     def _revive_motors(self, *speeds: int) -> None:
         """A III shuts off a wheel that was blocked, and goes on acknowledging speeds."""

@@ -6,6 +6,7 @@ A reply has no checksum, so its letter, its number of fields and their range are
 import re
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from hal.bodies import BODIES, Body
@@ -27,15 +28,15 @@ class Dialect(NamedTuple):
     counters: str
     prefix: str = ""
     """Marks a 32-bit argument."""
-    stamped: bool = False
-    """Whether a time stamp may follow the sensors."""
+    stamps: tuple[int, ...] = (0,)
+    """How many time stamps may follow the sensors."""
 
 
 _CLASSIC = Dialect(ring=8, sensors=8, full_scale=1023, counters="H")
 DIALECTS = {
     "khepera1": _CLASSIC,
     "khepera2": _CLASSIC,
-    "khepera3": Dialect(ring=9, sensors=11, full_scale=4095, counters="R", prefix="l", stamped=True),
+    "khepera3": Dialect(ring=9, sensors=11, full_scale=4095, counters="R", prefix="l", stamps=(0, 1)),
     "khepera4": Dialect(ring=8, sensors=12, full_scale=1023, counters="R"),
 }
 
@@ -83,19 +84,27 @@ def set_speeds(dialect: Dialect, left: int, right: int) -> Exchange[list[int]]:
     return _order("D", f"{dialect.prefix}{left}", f"{dialect.prefix}{right}")
 
 
+@cache
 def counters(dialect: Dialect) -> Exchange[Sequence[int]]:
     return _query(dialect.counters, (2,), *_LONG)
 
 
+@cache
 def infrared(dialect: Dialect, letter: str) -> Exchange[Sequence[int]]:
     """Proximity for N and ambient light for O: the ring's sensors, then the floor's."""
-    letters = letter.lower() + ("n" if dialect.stamped else "")  # the III's manual answers O with n
-    counts = dialect.sensors, dialect.sensors + dialect.stamped
+    letters = letter.lower() + ("n" if dialect.prefix else "")  # the III's manual answers O with n
+    counts = [dialect.sensors + stamps for stamps in dialect.stamps]
 
     def decode(reply: bytes) -> Sequence[int]:
         return in_range(_fields(reply, letters, counts)[: dialect.sensors], 0, dialect.full_scale)
 
     return Exchange(f"{letter}\n".encode(), _LINE, decode)
+
+
+def count_stamps(dialect: Dialect) -> Exchange[int]:
+    """Fails on a Koala, which gives a Khepera's version but has more sensors."""
+    counts = [dialect.sensors + stamps for stamps in dialect.stamps]
+    return Exchange(b"N\n", _LINE, lambda reply: len(_fields(reply, "n", counts)) - dialect.sensors)
 
 
 def set_leds(model: str, leds: int) -> list[Exchange[list[int]]]:

@@ -66,7 +66,8 @@ def test_the_wrong_driver_moves_nothing_and_names_the_right_one(name):
     received = overhear(firmware)
     scheme = "khepera" if firmware.SCHEME == "epuck" else "epuck"
     with pytest.raises(LinkError, match=f"handshake failed.*bytes seen.*try {firmware.SCHEME}://"):
-        Guard(driver_for(firmware, scheme))
+        Guard(driver := driver_for(firmware, scheme))
+    assert driver.fragile or name != "khepera4"
     assert set(received) <= {epuck_codec.RESYNCHRONISE, b"\n", b"B\n"}
     assert firmware.speeds == [0, 0]
 
@@ -147,6 +148,13 @@ def test_a_khepera3_whose_motors_cut_out_is_revived():
     firmware.motors_cut = True
     run(guard, FORWARD, 1.5)
     assert firmware.speeds == [17498, 13998]
+
+
+def test_a_lost_comma_does_not_pass_for_a_khepera3_without_a_time_stamp():
+    guard, firmware = guarded("khepera3", raw_proximity=[11] * 9)
+    feed = firmware.feed
+    firmware.feed = lambda data: setattr(firmware, "feed", feed) or feed(data).replace(b"11,11", b"1111", 1)
+    assert (guard.read({"proximity"}).proximity, guard.errors) == ([11] * 9, 1)
 
 
 def test_the_wifi_driver_takes_the_newest_packet():

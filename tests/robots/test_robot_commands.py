@@ -16,7 +16,7 @@ from hal.errors import UserError
 from hal.infrared import NOTHING
 from sim.emulators.cable import Cable
 from sim.emulators.server import Emulator
-from tools.robots.fleet import Member, find, load_fleet, open_fleet, open_robot
+from tools.robots.fleet import Member, enlist, find, load_fleet, open_fleet, open_robot
 from tools.robots.recording import Recording
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs pseudo-terminals")
@@ -174,6 +174,16 @@ def test_a_fleet_file_gives_each_robots_pose_and_tracker(tmp_path):
     assert find("epuck://COM5", path) == find("RED", path)
     with pytest.raises(UserError, match="did you mean red"):
         find("rde", path)
+
+
+def test_adding_a_robot_never_spoils_a_fleet_file(tmp_path):
+    path = tmp_path / "lab.toml"
+    path.write_text(inline := 'robot = [{ name = "red", uri = "epuck://COM5" }]')
+    with pytest.raises(UserError, match="by hand"):
+        enlist(path, "blue", "epuck://COM6")
+    assert path.read_text() == inline
+    write_fleet(path, red="epuck://COM5")
+    assert enlist(path, "blue", "epuck://COM6") == load_fleet(path)[1]
 
 
 @pytest.mark.parametrize(

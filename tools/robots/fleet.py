@@ -3,6 +3,7 @@
 Robots report no serial number, so a calibration belongs to a name: `red` in `lab.toml` has `lab.calibration/red.json`.
 """
 
+import tomllib
 from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from hal.robot import Robot
 from hal.uri import TICK_S, connect, parse
 from tools.files import write_text
 from tools.robots.calibration_file import load_calibration
-from tools.typed import KeyProblem, Section, read_toml, validate
+from tools.typed import KeyProblem, Section, lower_keys, read_toml, validate
 
 DEFAULT_FLEET = Path("fleet.toml")
 MAX_ROBOTS = 1000
@@ -113,11 +114,13 @@ def find(target: str, fleet: Path | None) -> Member:
 
 def enlist(path: Path, name: str, uri: str) -> Member:
     """Add a robot to the end of a fleet file, or start one. Comments in it are kept."""
-    entry = {"name": name, "uri": uri}
-    table = read_toml(path) if path.exists() else {}
-    validate(_Fleet, table | {"robot": [*table.get("robot", []), entry]}, path)
-    text = path.read_text("utf-8-sig") if path.exists() else "format = 1\n"
-    write_text(path, f"{text.rstrip()}\n\n[[robot]]\n{tomli_w.dumps(entry)}")
+    text = path.read_text("utf-8-sig") if path.exists() else "format = 1"
+    text = f"{text.rstrip()}\n\n[[robot]]\n{tomli_w.dumps({'name': name, 'uri': uri})}"
+    try:
+        validate(_Fleet, lower_keys(tomllib.loads(text)), path)
+    except ValueError:
+        raise UserError(f"{path} does not list its robots as [[robot]] tables: add {uri} to it by hand.") from None
+    write_text(path, text)
     return Member(uri, name, fleet=path)
 
 
