@@ -14,7 +14,9 @@ from hal.robot import Command, Robot, Senses
 from hal.rules import Array, f32
 from hal.uri import TICK_S, Uri
 from hal.wheels import limit
+from sim import tick
 from sim.arena import Arena
+from sim.compiler import native
 from sim.scene import Setup
 from sim.world import World
 
@@ -91,6 +93,7 @@ class LoneRobot(SimRobot):
     def __init__(self, setup: Setup, light: Light | None = None) -> None:
         super().__init__(World(setup), 0, light)
         self.world.observe()
+        native(tick.act, self.world.shares[0])  # compiled now, or the first command could take seconds
 
     def drive(self, command: Command) -> Command:
         applied = super().drive(command)

@@ -14,8 +14,10 @@ from rigs import booted, emulator, eventually, link_process
 from hal import pacing
 from hal.errors import UserError
 from hal.infrared import NOTHING
+from hal.robot import Command
 from sim.emulators.cable import Cable
 from sim.emulators.server import Emulator
+from tools.robots import calibrate
 from tools.robots.fleet import Member, enlist, find, load_fleet, open_fleet, open_robot
 from tools.robots.recording import Recording
 
@@ -138,8 +140,6 @@ def test_calibration_is_kept_by_name_and_clears_what_was_never_there(swarmloop, 
 
 
 def test_wheels_are_calibrated_from_what_the_user_measures(monkeypatch):
-    from tools.robots import calibrate
-
     def measure(question, expected):
         """A robot whose wheels are 5% larger, and whose axle is 10% longer, than its table says."""
         return 1.05 * expected if "mm" in question else expected / 1.1
@@ -149,6 +149,21 @@ def test_wheels_are_calibrated_from_what_the_user_measures(monkeypatch):
     with open_robot(Member("sim://khepera4")) as robot:
         found = calibrate._wheels(robot, calibrate._baselines(robot))
     assert (found.wheel_scale, found.axle) == pytest.approx((1.05, 1.1 * 0.1054), abs=1e-4)
+
+
+def test_wheels_are_not_calibrated_across_a_link_fault():
+    with emulator("khepera2") as emulated, open_robot(Member(emulated.uri)) as robot:
+        feed = emulated.firmware.feed
+
+        def reboot_at_the_first_speeds(data):
+            if not data.startswith(b"D,4"):
+                return feed(data)
+            emulated.firmware.feed = feed
+            return emulated.firmware.reboot()
+
+        emulated.firmware.feed = reboot_at_the_first_speeds
+        with pytest.raises(UserError, match="measure its wheels again"):
+            calibrate._count(robot, Command(0.032, 0.032), 1)
 
 
 def test_a_fleet_opens_whole_or_not_at_all_and_names_every_failure(swarmloop, tmp_path):

@@ -12,6 +12,7 @@ import numpy as np
 from hal.errors import UserError
 from hal.readings import measured
 from hal.robot import Calibration, Command, Robot
+from hal.rules import Array
 from hal.uri import connect
 from tools.robots.calibration_file import load_calibration, save_calibration
 from tools.robots.drive import drive_for
@@ -93,17 +94,26 @@ def _wheels(robot: Robot, calibration: Calibration) -> Calibration:
     """Compare what the encoders counted with what the user measured."""
     speed = robot.body.top_speed / 2
     _ask_to_go(f"Mark where {robot.uri} stands. It will drive {100 * _TEST_DISTANCE:.0f} cm forward")
-    straight = drive_for(robot, Command(speed, speed), _TEST_DISTANCE / speed)[1].encoders
+    straight = _count(robot, Command(speed, speed), _TEST_DISTANCE / speed)
     counted = 1000 * float(straight.mean())
     if counted < 500 * _TEST_DISTANCE:
         raise UserError(f"The wheels of {robot.uri} counted only {counted:.0f} mm: free them and try again.")
     scale = _ask("How far did it go, in mm?", counted) / counted
 
     _ask_to_go("Mark which way it faces. It will spin about once, anticlockwise")
-    left, right = drive_for(robot, Command(-speed, speed), math.pi * robot.body.axle / speed)[1].encoders - straight
+    left, right = _count(robot, Command(-speed, speed), math.pi * robot.body.axle / speed)
     apart = float(right - left) * scale
     turned = math.radians(_ask("How far did it turn, in degrees?", math.degrees(apart / robot.body.axle)))
     return calibration._replace(wheel_scale=round(scale, 4), axle=round(apart / turned, 5))
+
+
+def _count(robot: Robot, command: Command, seconds: float) -> Array:
+    """How far each wheel goes by its encoder. A link fault may lose counts, so the run must have none."""
+    before, health = robot.read({"encoders"}).encoders, robot.health
+    counted: Array = drive_for(robot, command, seconds)[1].encoders - before
+    if health and robot.health and robot.health.errors > health.errors:
+        raise UserError(f"The link to {robot.uri} faltered ({robot.health.last_error}): measure its wheels again.")
+    return counted
 
 
 def _ask_to_go(what: str) -> None:

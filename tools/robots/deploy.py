@@ -25,7 +25,7 @@ _log = logging.getLogger("swarmloop")
 
 @click.command(epilog=URI_HELP)
 @click.argument("source", metavar="CONTROLLER")
-@click.option("--robot", "target", metavar="ROBOT", required=True)
+@click.option("--robot", "target", metavar="ROBOT", required=True, help="A URI, or a name in the fleet file.")
 @click.option("--seconds", type=POSITIVE, metavar="S", help="[default: until Ctrl-C]")
 @click.option("--max-speed", type=POSITIVE, metavar="M_PER_S", help="A lower cap on wheel speed.")
 @click.option("--record", type=click.Path(dir_okay=False, path_type=Path), help="Write each step to a new MCAP file.")

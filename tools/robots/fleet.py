@@ -3,15 +3,16 @@
 Robots report no serial number, so a calibration belongs to a name: `red` in `lab.toml` has `lab.calibration/red.json`.
 """
 
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Literal, NamedTuple, Self, TypeVar
 
 import tomli_w
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from hal.drivers import DRIVERS
 from hal.errors import UserError, suggest
@@ -26,9 +27,21 @@ MAX_ROBOTS = 1000
 _Result = TypeVar("_Result")
 
 
+def _a_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .-]{0,59}", name.strip()):  # it names a file
+        raise ValueError("should be 1 to 60 letters, digits, spaces, dots or dashes")
+    return name.strip()
+
+
+def _a_uri(uri: str) -> str:
+    if "://" not in uri:
+        raise ValueError("should be an address like epuck:///dev/rfcomm0")
+    return uri.strip()
+
+
 class _Entry(Section):
-    name: str = Field(pattern=r"^\w[\w .-]*$", max_length=60)
-    uri: str = Field(pattern=r"^\s*[\w+.-]+://")
+    name: Annotated[str, AfterValidator(_a_name)]
+    uri: Annotated[str, AfterValidator(_a_uri)]
     start: list[float] | None = Field(default=None, min_length=3, max_length=3)
     tracker: int | str | None = None
 
@@ -85,8 +98,8 @@ class Member(NamedTuple):
 def load_fleet(path: Path) -> list[Member]:
     return [
         Member(
-            entry.uri.strip(),
-            entry.name.strip(),
+            entry.uri,
+            entry.name,
             tuple(entry.start) if entry.start else None,
             None if entry.tracker is None else str(entry.tracker),
             path,
@@ -121,7 +134,7 @@ def enlist(path: Path, name: str, uri: str) -> Member:
     except ValueError:
         raise UserError(f"{path} does not list its robots as [[robot]] tables: add {uri} to it by hand.") from None
     write_text(path, text)
-    return Member(uri, name, fleet=path)
+    return load_fleet(path)[-1]
 
 
 def open_robot(
