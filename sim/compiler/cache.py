@@ -86,3 +86,7 @@ class _Storage(caching.CompileResultCacheImpl):
 
 class SourceKeyedCache(caching.FunctionCache):
     _impl_class = _Storage
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own first loads its whole compiler, for the sake of a runtime that our kernels do without."""
+        return self._load_overload(signature, context)

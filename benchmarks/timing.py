@@ -1,0 +1,40 @@
+"""What a whole process costs."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+COMMAND = [sys.executable, "-P", "-m", "tools"]
+Row = tuple[str, str, str, bool]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    output: str
+
+
+def cost_of(command: Sequence[object], **environment: str) -> Cost:
+    """Runs a command to its end in a scratch folder."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        words = [str(word) for word in command]
+        child = subprocess.Popen(
+            words, cwd=scratch, env=os.environ | environment, stdout=output, stderr=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, child.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            raise subprocess.CalledProcessError(child.returncode, words)
+        output.seek(0)
+        kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, kilobytes / 1024, output.read())
+
+
+def swarmloop(*arguments: object, **environment: str) -> Cost:
+    return cost_of([*COMMAND, *arguments], **environment)
