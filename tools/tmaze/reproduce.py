@@ -102,7 +102,7 @@ def _by_noise(groups: dict[str, list[Arm]]) -> dict[str, dict[str, Arm]]:
 
 
 def _each(values: dict[str, Estimate]) -> str:
-    return "; ".join(f"{name} {value:.2f}" for name, value in values.items())
+    return "; ".join(f"{name} {value:z.2f}" for name, value in values.items())
 
 
 def _memory(page: Page, arms: list[Arm]) -> Iterator[Claim]:
@@ -220,12 +220,12 @@ def _thresholds(page: Page, arms: list[Arm]) -> Iterator[Claim]:
     for kind in _KINDS[1:]:
         _noise_table(page, f"env3 with {kind} thresholds", kinds[kind], STATES["env3"])
     gain = _gain(_success(per_state[-1], STATES["env3"]), _success(fixed[-1], STATES["env3"]))
-    ours = f"4 states gain {gain:.3f} at {_HIGHEST:.0%} noise"
+    ours = f"4 states gain {gain:z.3f} at {_HIGHEST:.0%} noise"
     yield Claim("Per-state thresholds help in high noise", "significantly", ours, within(gain, low=0))
     extra = _gain(
         *(np.mean([_success(arm, 4)[: _fewest(alike)] for arm in kind], 0) for kind in (per_sensor, per_state))
     )
-    ours = f"4 states gain {extra:.3f}, over all noise levels"
+    ours = f"4 states gain {extra:z.3f}, over all noise levels"
     yield Claim("Per-sensor thresholds add little", "not significant", ours, within(extra, -SMALL, SMALL))
     yield from _three_states(page, [*per_state, *per_sensor], dimmer)
 
