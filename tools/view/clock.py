@@ -25,13 +25,13 @@ class Clock:
 
     def step(self) -> None:
         with self._lock:
-            self.paused, self._owed = True, int(self._owed) + 1
+            self.paused, self._owed = True, self._owed + 1 if self.paused else 1
 
-    def take(self) -> int:
+    def take(self, most: int) -> int:
         with self._lock:
             before, self._asked = self._asked, time.monotonic()
             if self.rate and not self.paused:
-                self._owed += self.rate * min(self._asked - before, _LONGEST_GAP_S)
-            due = int(self._owed)
+                self._owed = min(self._owed + self.rate * (self._asked - before), 1 + self.rate * _LONGEST_GAP_S)
+            due = min(int(self._owed), most)
             self._owed -= due
             return due

@@ -14,7 +14,7 @@ from tools.view.show import Film
 FRAMES_PER_S = 20
 _MOST_PIXELS = 10**9  # over all frames: a byte of memory each
 _FINER = 2  # drawn this much larger and then shrunk, for smooth edges
-_GLOW_RINGS = 12
+_GLOW_RINGS = 24
 
 
 class Clip(BaseModel):
@@ -45,18 +45,19 @@ def export(film: Film, clip: Clip, file: BinaryIO) -> None:
     shown = [tick for index in range(count) if (tick := start + round(index * stride)) in ticks]
     for tick in range(max(ticks.start, start - 60), start):  # so that there are trails from the first frame on
         film.frame(tick, None)
-    colours = _palette()
+    colours = _palette(painter.paint(film.frame(start, None)))
     images = (painter.paint(film.frame(t, None)).quantize(palette=colours, dither=Image.Dither.NONE) for t in shown)
     next(images).save(file, "GIF", save_all=True, append_images=images, duration=1000 // FRAMES_PER_S, loop=0)
 
 
-def _palette() -> Image.Image:
-    """Each colour fading into the floor. With one palette for all frames, only what moves has to be stored."""
+def _palette(sample: Image.Image) -> Image.Image:
+    """The sample's colours, and every other fading into the floor. With one palette, only what moves is stored."""
     colours = np.array([ImageColor.getrgb(colour) for colour in (PALETTE | HUES).values()])
-    floor, shares = np.array(ImageColor.getrgb(PALETTE["floor"])), np.linspace(0, 1, 15)[:, None, None] ** 1.5
-    image = Image.new("P", (1, 1))
-    image.putpalette(np.unique((floor + shares * (colours - floor)).astype(np.uint8).reshape(-1, 3), axis=0).tobytes())
-    return image
+    floor, shares = np.array(ImageColor.getrgb(PALETTE["floor"])), np.linspace(0, 1, 8)[:, None, None]
+    fades = np.unique((floor + shares * (colours - floor)).astype(np.uint8).reshape(-1, 3), axis=0)
+    palette = sample.quantize(255 - len(fades), Image.Quantize.MAXCOVERAGE)
+    palette.putpalette(fades.tobytes() + bytes(palette.getpalette() or ()))
+    return palette
 
 
 class _Painter:
@@ -101,7 +102,7 @@ class _Painter:
                 draw.circle(point, size * share**1.5, colour)
 
     def _robots(self, draw: ImageDraw.ImageDraw, robots: Array) -> None:
-        radius = min(max(self._stage.radius * self._scale, _FINER * (3 if len(robots) <= 1000 else 1)), 1e4)
+        radius = min(max(self._stage.radius * self._scale, _FINER * (4 if len(robots) <= 1000 else 1)), 1e4)
         for index, (x, y, heading, egg) in enumerate(np.c_[self._pixels(robots[:, :2]), robots[:, 2:]].tolist()):
             if index in self._stage.physical:
                 draw.circle((x, y), 1.7 * radius, None, PALETTE["physical"], _FINER)

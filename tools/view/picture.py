@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hal.rules import Array
-from sim.arena import Arena
 
 PALETTE = {
     "outside": "#0d1117",
@@ -59,13 +58,6 @@ class Stage:
     """Tells the page when its stage is out of date."""
 
 
-def floor_and_walls(arena: Arena) -> tuple[Array, Array]:
-    x, y, cos, sin, along, across = arena.boxes()[4:].T[..., None]  # the first four are the border
-    along, across = along * (1, 1, -1, -1), across * (1, -1, -1, 1)
-    walls = np.stack([x + along * cos - across * sin, y + along * sin + across * cos], axis=2)
-    return np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (arena.width, arena.height), walls
-
-
 @dataclass(frozen=True)
 class Layer:
     name: str
@@ -111,8 +103,9 @@ def plot(title: str, unit: str, x: ArrayLike, lines: Mapping[str, ArrayLike], co
     def coarse(values: ArrayLike) -> Array:
         return np.asarray(np.add.reduceat(np.asarray(values, float), starts) / np.diff(starts, append=count))
 
+    ends = np.asarray(x)[np.append(starts, count)[1:] - 1]
     named = zip(lines.items(), colours or hues(list(lines)), strict=True)
-    return Plot(title, unit, coarse(x), [{"name": name, "colour": hue, "y": coarse(y)} for (name, y), hue in named])
+    return Plot(title, unit, ends, [{"name": name, "colour": hue, "y": coarse(y)} for (name, y), hue in named])
 
 
 def hues(names: Sequence[str]) -> list[str]:

@@ -73,7 +73,8 @@ class Playback(Show):
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             with self._winding:
-                ticks, due, ready = self.film.ticks, self.clock.take(), self.film.ready()
+                ticks, ready = self.film.ticks, self.film.ready()
+                due = self.clock.take(len(ticks))
                 if due and self._tick < ready:
                     self._tick = ticks.start if self._tick >= ticks[-1] else self._tick + due
                 tick = self._tick = min(self._tick, ticks[-1])

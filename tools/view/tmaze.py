@@ -15,7 +15,7 @@ from hal.rng import stream
 from hal.rules import Array, f32
 from onboard.junction import LIGHT_SENSORS
 from sim.light import POWER
-from sim.tmaze.maze import ARENA, ARM, BODY, TICK_S
+from sim.tmaze.maze import ARENA, ARM, BODY, LENGTH, TICK_S, WIDTH
 from sim.tmaze.trials import add_noise
 from tools.controller_file import load_controller
 from tools.files import read_numbers
@@ -26,12 +26,14 @@ from tools.tmaze.saved import EVENTS, SavedMachine
 from tools.tmaze.scenario import Scenario
 from tools.tmaze.search import FRESH, drives_for, shape_of
 from tools.view.machines import machine_panel
-from tools.view.picture import HUES, PALETTE, Frame, Layer, Plot, Stage, facts, floor_and_walls, plot
+from tools.view.picture import HUES, PALETTE, Frame, Layer, Plot, Stage, facts, plot
 from tools.view.show import Film
 
 _TRIALS = 8
 _TURNING, _LEAVING, _RESTING = 8, 30, 10  # ticks
 _BODY = body_named(BODY)
+_RIGHT_HALF = [(0, ARM), (LENGTH, ARM), (LENGTH, 0), (LENGTH + WIDTH, 0)]
+_FLOOR = np.array([*_RIGHT_HALF, *((x, ARENA.height - y) for x, y in reversed(_RIGHT_HALF))])
 _SIDES = {turn: float(side) for side, turn in TURNS.items()}
 
 
@@ -54,7 +56,7 @@ class _Trials(Film):
         self._scenario, self._machine, self._drives = scenario, machine, drives_for(scenario, FRESH, _TRIALS)
         self._starts = np.cumsum([0, *self._drives.ticks + _TURNING + _LEAVING + _RESTING])
         self._trial, self.ticks = cache(self._run), range(self._starts[-1])
-        self.stage = Stage(scenario.name, *floor_and_walls(ARENA), _BODY.radius, TICK_S, rate=30, followed=0)
+        self.stage = Stage(scenario.name, _FLOOR, np.zeros((0, 4, 2)), _BODY.radius, TICK_S, rate=30, followed=0)
         champions = {f"size {name.split('_')[-1]}": y for name, y in timeline.items() if name.startswith("champion")}
         generations = np.arange(len(timeline["mean_errors"])) + 1
         self._plots = [

@@ -148,8 +148,9 @@ export class Arena {
 
   robots(robots) {
     const { pen, pixel, stage } = this;
-    const radius = Math.max(stage.radius, (robots.length > 4 * CROWD ? 0.9 : 3.5) * pixel);
-    Object.assign(pen, { strokeStyle: stage.palette.outside, lineWidth: radius / 3.5 });
+    const radius = Math.max(stage.radius, (robots.length > 4 * CROWD ? 0.9 : 4) * pixel);
+    const nose = 0.8 * radius;
+    Object.assign(pen, { strokeStyle: stage.palette.outside, lineWidth: Math.max(radius / 5, 1.3 * pixel) });
     for (const egg of [0, 1]) {
       pen.fillStyle = egg ? stage.palette.egg : stage.palette.robot;
       for (let at = 0; at < robots.length; at += 4) {
@@ -157,7 +158,7 @@ export class Arena {
         if (robots[at + 3] !== egg || !this.inView(x, y, radius)) continue;
         this.dot(x, y, radius);
         if (egg || radius < 2.5 * pixel) continue;
-        line(pen, x, y, x + radius * Math.cos(robots[at + 2]), y + radius * Math.sin(robots[at + 2]));
+        line(pen, x, y, x + nose * Math.cos(robots[at + 2]), y + nose * Math.sin(robots[at + 2]));
       }
     }
     const ring = (robot, colour, gap) => {

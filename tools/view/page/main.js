@@ -61,8 +61,9 @@ function showSpeeds({ clock, mode }) {
 function showLinks({ links, stopped }) {
   page.robots.hidden = !links?.length;
   if (page.robots.hidden) return;
-  page.stop.textContent = stopped ? "Stopped. Click to let them drive" : "Stop all robots (space)";
+  page.stop.textContent = stopped ? "All robots are told to stand still" : "Stop all robots (space)";
   page.stop.classList.toggle("stopped", stopped);
+  page.release.hidden = !stopped;
   const rows = links.map((link) => [
     `${link.index}: ${link.name || link.uri}`,
     [link.ok ? "ok" : "down", link.note].filter(Boolean).join(": "),
@@ -181,7 +182,8 @@ function follow(following) {
 page.pause.onclick = () => command({ paused: !status.clock.paused });
 page.step.onclick = () => command({ step: true });
 page.speed.onchange = () => command({ rate: Number(page.speed.value) || null });
-page.stop.onclick = () => command({ stopped: !status.stopped });
+page.stop.onclick = () => command({ stopped: true });
+page.release.onclick = () => command({ stopped: false });
 page.time.oninput = () => seek(page.time.valueAsNumber);
 page.time.onpointerdown = () => (winding = true);
 page.follow.onclick = () => follow(!arena.following);

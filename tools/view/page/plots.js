@@ -3,7 +3,7 @@
 import { blank, colour, element, key, line, roundNumber, SIDE_WIDTH as WIDTH } from "./parts.js";
 
 const [HEIGHT, LEFT, TOP, BOTTOM] = [116, 34, 6, 98];
-const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 }).format;
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3, signDisplay: "never" }).format;
 
 function draw(canvas, { unit, x, lines }, tick) {
   const [pen, faint] = [blank(canvas, WIDTH, HEIGHT), colour("faint")];

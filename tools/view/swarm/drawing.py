@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hal.rules import Array
+from sim.arena import Arena
 from tools.swarm import build
 from tools.swarm.scenario import Scenario
-from tools.view.picture import PALETTE, Frame, Layer, Plot, Stage, floor_and_walls, hues, plot
+from tools.view.picture import PALETTE, Frame, Layer, Plot, Stage, hues, plot
 from tools.view.swarm.inspector import inspect
 from tools.view.swarm.moment import Moment
 
@@ -17,6 +18,13 @@ _TRAIL_TICKS = 40
 _MOST_TRAILS = 1000
 _RADII_PER_S = 24  # a speed that the eye follows with ease
 _SIGNAL_TICKS = 12  # for a dot to go from sender to receiver
+
+
+def _floor_and_walls(arena: Arena) -> tuple[Array, Array]:
+    x, y, cos, sin, along, across = arena.boxes()[4:].T[..., None]  # the first four are the border
+    along, across = along * (1, 1, -1, -1), across * (1, -1, -1, 1)
+    walls = np.stack([x + along * cos - across * sin, y + along * sin + across * cos], axis=2)
+    return np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (arena.width, arena.height), walls
 
 
 class Drawing:
@@ -27,7 +35,7 @@ class Drawing:
         step = min(self._body.top_speed, scenario.robots.max_speed or np.inf) * scenario.tick_s
         rate = min(_RADII_PER_S * self._body.radius / step, 6 / scenario.tick_s)
         self.stage = Stage(
-            scenario.name, *floor_and_walls(arena), self._body.radius, scenario.tick_s, round(rate, 1), physical
+            scenario.name, *_floor_and_walls(arena), self._body.radius, scenario.tick_s, round(rate, 1), physical
         )
         self._hues, self._lock = hues(list(scenario.tasks)), threading.Lock()
         self._past: deque[tuple[int, Array]] = deque()
@@ -40,8 +48,9 @@ class Drawing:
             heard = heard[moment.robots[heard[:, 1], 3] == 0]
         ends = places[heard[:, ::-1]]
         dots = ends[:, 0] + ((moment.tick + heard[:, 1:]) % _SIGNAL_TICKS / _SIGNAL_TICKS) * (ends[:, 1] - ends[:, 0])
+        trails = self._trails(moment, len(heard))
         layers = [
-            Layer("trails", "lines", self._trails(moment, len(heard)), PALETTE["robot"], opacity=0.25, glides=True),
+            Layer("trails", "lines", trails, PALETTE["robot"], self._body.radius / 2, 0.3, glides=True),
             *self._pucks(moment),
             Layer("genomes on air", "lines", ends, PALETTE["radio"], self._body.radius / 4, 0.6),
             Layer("genomes on air", "discs", dots, PALETTE["radio"], self._body.radius / 2),
@@ -55,7 +64,7 @@ class Drawing:
         with self._lock:
             ticks, eggs, heard = np.array(self._counts).reshape(-1, 3).T
         lines = {"eggs": eggs, "genomes on air": heard}
-        return plot("In the last frames", "recent tick", ticks, lines, [PALETTE["egg"], PALETTE["radio"]])
+        return plot("Lately", "ticks ago", ticks - ticks[-1:], lines, [PALETTE["egg"], PALETTE["radio"]])
 
     def _trails(self, moment: Moment, heard: int) -> Array:
         with self._lock:

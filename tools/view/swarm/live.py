@@ -1,5 +1,6 @@
 """A swarm as it runs. The run's thread leaves copies of what is wanted, and the page's threads draw them."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -45,6 +46,8 @@ def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFo
         return onwards
     live = Live(engine, scenario, folder, progress, onwards, one_tick)
     progress.admit(live)
+    if live.clock and progress.present:
+        logging.getLogger("swarmloop").info("It is slowed down to watch. Choose full speed on the page, or close it.")
     return live.advance
 
 
@@ -81,7 +84,7 @@ class Live(Show):
         paced = self.clock if self.clock and not self.clock.flat_out and self._audience.present else None
         if paced and self._moment:
             time.sleep(FRAME_S / 2)
-            stop = min(stop, world.tick + paced.take())
+            stop = world.tick + paced.take(stop - world.tick)
         if not (paced or self._wanted):
             return self._onwards(stop)
         deadline = time.monotonic() + PATIENCE_S

@@ -102,29 +102,36 @@ class Resimulated(Film):
             engine.advance(min(stop, engine.world.tick + 1 + _STEPS_PER_CALL // engine.world.count))
 
     def _make_keyframes(self, engine: Engine) -> None:
-        first = {0: self._keyframes[0]}
+        """Stored ones are not shown before they have proved to be this run's."""
         stored = self._stored(engine)
-        if stored and self._arrives(engine, first | stored):
-            if self._keyframes.keys() != (first | stored).keys():
-                self._store()
-        elif self._arrives(engine, first):
+        try:
+            if stored and self._arrives(engine, extended := self._keyframes | stored):
+                self._keyframes = extended
+            elif not self._arrives(engine, self._keyframes):
+                raise UserError(
+                    f"Simulating {self._folder.path} again gives another result, so it cannot be played back: use the "
+                    "version of swarmloop in its summary.json, with its scenario and evolution.initial as they were."
+                )
+            else:
+                stored = {}
+        except UserError as error:
+            self._problem = str(error)
+            return
+        self._ready = self.ticks.stop
+        if len(self._keyframes) > max(len(stored), 1):
             self._store()
-        elif not self._closed:
-            self._problem = (
-                f"Simulating {self._folder.path} again gives another result, so it cannot be played back: use the "
-                "version of swarmloop in its summary.json, with its scenario and evolution.initial as they were."
-            )
 
-    def _arrives(self, engine: Engine, known: dict[int, Snapshot]) -> bool:
-        """Go on from the last known keyframe, making more. Whether that ends as the run did."""
-        self._keyframes = dict(known)
-        _restore(engine, known[max(known)])
+    def _arrives(self, engine: Engine, keyframes: dict[int, Snapshot]) -> bool:
+        """Go on from the last of these, adding more. Whether that ends as the run did."""
+        _restore(engine, keyframes[max(keyframes)])
         while not self._closed:
-            self._ready = min(engine.world.tick + self._apart, self.ticks.stop)
-            self._run(engine, self._ready)
+            stop = min(engine.world.tick + self._apart, self.ticks.stop)
+            if keyframes is self._keyframes:
+                self._ready = stop
+            self._run(engine, stop)
             if engine.world.tick == self.ticks.stop:
                 return digest(_save(engine)) == self._digest
-            self._keyframes[engine.world.tick] = _save(engine)
+            keyframes[engine.world.tick] = _save(engine)
         return False
 
     def _stored(self, engine: Engine) -> dict[int, Snapshot]:
@@ -145,6 +152,5 @@ class Resimulated(Film):
 
     def _store(self) -> None:
         tables = {f"{at}/{name}": table for at, state in self._keyframes.items() for name, table in state.items()}
-        if len(self._keyframes) > 1:
-            with suppress(OSError), replacing(self._folder / FILE) as file:  # the folder may be read-only
-                np.savez(file, allow_pickle=False, format=FORMAT, **tables)
+        with suppress(OSError), replacing(self._folder / FILE) as file:  # the folder may be read-only
+            np.savez(file, allow_pickle=False, format=FORMAT, **tables)

@@ -1,0 +1,177 @@
+"""The page, in Chromium, against the real commands."""
+
+import io
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+from playwright.sync_api import expect
+
+import swarmloop as api
+from tools.view.picture import HUES, PALETTE
+
+ENDLESS = ("--ticks", 10**10)
+
+
+def arena(page, expression):
+    return page.evaluate(f"async () => {{ const {{ arena }} = await import('./main.js'); return {expression}; }}")
+
+
+def tick(page):
+    return arena(page, "arena.frame.tick")
+
+
+def visit(page, url):
+    page.goto(url)
+    expect(page.locator("#tick")).to_contain_text("tick")
+
+
+def pause(page):
+    """Returns the tick at which it has come to rest."""
+    page.click("#pause")
+    expect(page.locator("#pause")).to_have_text("Play")
+    rest = 0
+    while rest != (rest := arena(page, "(await (await import('./wire.js')).ask('frame'))?.tick")):
+        page.wait_for_timeout(300)
+    expect(page.locator("#tick")).to_contain_text(f"tick {rest:,} of")
+    return rest
+
+
+def wind(page, to):
+    page.locator("#time").fill(str(to))
+    expect(page.locator("#tick")).to_contain_text(f"tick {to:,} of")
+
+
+def robots(page):
+    return np.reshape(arena(page, "[...arena.frame.robots]"), (-1, 4))
+
+
+def pixel_of(page, x, y):
+    (left, _, _, top), scale = arena(page, "[arena.camera.region, arena.camera.scale]")
+    box = page.locator("#arena").bounding_box()
+    return box["x"] + (x - left) * scale, box["y"] + (top - y) * scale
+
+
+def has_colour(page, colour):
+    picture = np.array(Image.open(io.BytesIO(page.locator("#arena").screenshot())).convert("RGB"))
+    return (picture == ImageColor.getrgb(colour)).all(axis=2).any()
+
+
+def test_a_watched_run_is_paused_stepped_inspected_and_ends_as_an_unwatched_one(launch, page, tmp_path):
+    process, url = launch("run", "monee", "--ticks", 30_000, "--out", "watched", "--watch", "--json")
+    visit(page, url)
+    expect(page.locator("#mode")).to_have_text("live")
+    rest = pause(page)
+    page.click("#step")
+    expect(page.locator("#tick")).to_contain_text(f"tick {rest + 1:,} of 30,000")
+    assert has_colour(page, PALETTE["robot"]) and has_colour(page, PALETTE["wall"])
+
+    page.mouse.click(*pixel_of(page, *robots(page)[37, :2]))
+    for words in ("Robot 37", "credits", "Network", "Pool: 0 of 50"):
+        expect(page.locator("#panels")).to_contain_text(words)
+    assert tick(page) == rest + 1
+
+    page.select_option("#speed", label="full speed")
+    page.keyboard.press("Space")
+    expect(page.locator("#mode")).to_have_text("playback")
+    expect(page.locator("#plots")).to_contain_text("Pucks per 1,000 ticks")
+    page.goto("about:blank")
+    assert process.wait(60) == 0
+    plain = api.run("monee", ticks=30_000, out=tmp_path / "plain", report=False)
+    assert json.loads((tmp_path / "watched/summary.json").read_text())["digest"] == plain.summary["digest"]
+    for name in ("timeline.csv", "lives.csv", "best.json"):
+        assert (tmp_path / "watched" / name).read_bytes() == (plain.folder / name).read_bytes()
+
+
+def test_a_paused_run_carries_on_when_its_page_is_closed(launch, page):
+    process, url = launch("run", "monee", "--ticks", 20_000, "--watch")
+    visit(page, url)
+    pause(page)
+    page.goto("about:blank")
+    assert process.wait(60) == 0
+
+
+def test_playback_winds_zooms_pans_and_saves_a_gif(launch, page, tmp_path):
+    api.run("monee", ticks=50_000, out=tmp_path / "run", report=False)
+    short = api.run("monee", ticks=41_234, out=tmp_path / "short", report=False)
+    visit(page, launch("view", "run")[1])
+    pause(page)
+    wind(page, 49_999)
+    wind(page, 41_235)
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#tick")).to_contain_text("tick 41,234 of")
+    with np.load(short.folder / "checkpoint.npz") as end:
+        assert np.array_equal(robots(page)[:, :2], np.c_[end["x"], end["y"]])
+
+    spot, scale = pixel_of(page, 5, 5), arena(page, "arena.camera.scale")
+    page.mouse.move(*spot)
+    page.mouse.wheel(0, -500)
+    page.wait_for_function(f"async () => (await import('./main.js')).arena.camera.scale > {2 * scale}")
+    assert pixel_of(page, 5, 5) == pytest.approx(spot, abs=3)
+    page.mouse.down()
+    page.mouse.move(spot[0] + 80, spot[1] - 40)
+    page.mouse.up()
+    assert pixel_of(page, 5, 5) == pytest.approx((spot[0] + 80, spot[1] - 40), abs=4)
+    assert arena(page, "arena.selected") is None
+
+    with page.expect_download() as download:
+        page.click("#gif")
+    with Image.open(download.value.path()) as gif:
+        assert (gif.format, gif.width, gif.n_frames) == ("GIF", 720, 100)
+
+
+def test_names_stay_text_and_another_site_cannot_command(launch, page):
+    name = "<img src=x onerror=alert(1)>"
+    url = launch("run", "monee-epuck", *ENDLESS, "--set", f"name={name}", "--out", "run", "--watch")[1]
+    visit(page, url)
+    expect(page.locator("h1")).to_have_text(name)
+    assert page.locator("img").count() == 1
+
+    class Site(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"<p>Another site</p>")
+
+    with HTTPServer(("127.0.0.1", 0), Site) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        other = page.context.browser.new_page()
+        other.goto(f"http://127.0.0.1:{site.server_port}/")
+        post = "url => fetch(url, {method: 'POST', mode: 'no-cors', body: '{\"paused\": true}'}).catch(() => {})"
+        other.evaluate(post, url + "command")  # even though it knows the address
+        other.close()
+        site.shutdown()
+    assert arena(page, "(await (await import('./wire.js')).ask('status')).clock.paused") is False
+
+
+def test_a_state_machine_shows_its_state(launch, page):
+    visit(page, launch("run", "monee-epuck", *ENDLESS, "--set", "controller.kind=fsm", "--watch")[1])
+    pause(page)
+    page.mouse.click(*pixel_of(page, *robots(page)[3, :2]))
+    expect(page.locator("#panels")).to_contain_text(re.compile("Robot 3.*In state s[01].*obstacle-front"))
+
+
+def test_the_t_maze_is_shown_as_it_evolves(launch, page):
+    visit(page, launch("run", "tmaze-single", "--ticks", 10**6, "--watch")[1])
+    expect(page.locator("#mode")).to_have_text("best so far")
+    expect(page.locator("#panels")).to_contain_text("In state s")
+    expect(page.locator("#caption")).to_contain_text("which is correct")
+    pause(page)
+    wind(page, 125)
+    assert has_colour(page, PALETTE["radio"])
+    assert has_colour(page, HUES["green"]) or has_colour(page, HUES["red"])
+
+
+def test_worms_are_played_back_when_their_run_is_over(launch, page, tmp_path):
+    visit(page, launch("run", "worms", "--ticks", 5, "--out", "run", "--watch")[1])
+    expect(page.locator("#mode")).to_have_text("playback")
+    expect(page.locator("#caption")).to_have_text("The 64 fastest of generation 5")
+    pause(page)
+    wind(page, 600)
+    best = json.loads((tmp_path / "run/summary.json").read_text())["best_distance"]
+    expect(page.locator("#panels")).to_contain_text(f"{best:.3f} m of {best:.3f} m")
+    assert has_colour(page, PALETTE["radio"])
