@@ -8,11 +8,11 @@ import tomli_w
 from pydantic import BaseModel
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }"
+        return "{ " + ", ".join(f"{key} = {inline(item)}" for key, item in value.items()) + " }"
     if isinstance(value, list):
-        items = [_inline(item) for item in value]
+        items = [inline(item) for item in value]
         line = f"[{', '.join(items)}]"
         return line if len(line) < 90 else "[\n" + "".join(f"    {item},\n" for item in items) + "]"
     return tomli_w.dumps({"v": value}).removeprefix("v = ").strip()
@@ -35,7 +35,7 @@ def _lines(section: BaseModel, path: str) -> Iterator[str]:
                 tables.append((f"{key}.{quoted}", None if index else field.description, item))
         else:
             yield from _comment(field.description)
-            yield f"# {key} = (not set)" if value is None else f"{key} = {_inline(plain[key])}"
+            yield f"# {key} = (not set)" if value is None else f"{key} = {inline(plain[key])}"
     for key, description, table in tables:
         yield from ("", *_comment(description), f"[{path}{key}]", *_lines(table, f"{path}{key}."))
 
