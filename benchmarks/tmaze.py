@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.sweep import _timed
+from benchmarks.timing import Row, swarmloop
 from hal.rules import f32
 from sim.tmaze.maze import TASKS
 from sim.tmaze.trials import Trials, desk_for, try_machines
@@ -13,8 +14,6 @@ from tools.scenario.load import load
 from tools.tmaze.operators import empty_population
 from tools.tmaze.pareto import populate
 from tools.tmaze.search import FRESH, drives_for, shape_of
-
-Figure = tuple[str, str, str, bool]
 
 
 def _trials_per_second(count: Callable[..., None], machines: int, number: int) -> float:
@@ -27,7 +26,7 @@ def _trials_per_second(count: Callable[..., None], machines: int, number: int) -
     return machines * number / (time.process_time() - start)
 
 
-def _trials() -> Iterator[Figure]:
+def _trials() -> Iterator[Row]:
     fast = _trials_per_second(try_machines, 50, 100_000)
     for how, machines in (("one machine at a time, as on a robot", 1), ("the population at once in NumPy", 50)):
         slow = _trials_per_second(try_machines.function, machines, 40)
@@ -35,17 +34,18 @@ def _trials() -> Iterator[Figure]:
         yield f"T-maze trials, against uncompiled: {how}", figure, "at least 100", fast >= 100 * slow
 
 
-def _runs(scratch: Path) -> Iterator[Figure]:
-    _timed("run", "tmaze-env3", "--ticks", 2, "--out", scratch / "compile")
+def _runs() -> Iterator[Row]:
+    swarmloop("run", "tmaze-env3", "--ticks", 2)
     for task in TASKS:
-        seconds, _ = _timed("run", f"tmaze-{task}", "--out", scratch / task)
-        yield f"run tmaze-{task}, with its report", f"{seconds:.1f} s", "under 10 s", seconds < 10
+        cost = swarmloop("run", f"tmaze-{task}")
+        figure = f"{cost.seconds:.1f} s ({cost.cpu_seconds:.1f} s of CPU)"
+        yield f"run tmaze-{task}, with its report", figure, "under 10 s", cost.seconds < 10
 
 
-def measure() -> Iterator[Figure]:
+def measure() -> Iterator[Row]:
     yield from _trials()
+    yield from _runs()
     with tempfile.TemporaryDirectory() as scratch:
-        yield from _runs(Path(scratch))
         seconds, memory = _timed("reproduce", "tmaze", "--workers", 2, "--out", Path(scratch, "paper"))
     yield "reproduce tmaze, on two cores", f"{seconds / 60:.1f} minutes", "under 15", seconds < 15 * 60
     yield "reproduce tmaze, memory", f"{memory:.2f} GB", "under 1 GB", memory < 1

@@ -102,3 +102,11 @@ def test_machines_evolve_to_collect_pucks_and_deploy_on_another_body(tmp_path):
         return np.array(command[:2]) / BODIES[body].top_speed
 
     assert reaction("khepera3", [1]) == pytest.approx(reaction("monee", [2]))  # each looks left
+
+
+def test_a_swarm_of_processes_gives_the_same_digest(tmp_path):
+    scenario = load("monee", BUSY | {"robots.count": 3, "radio.range": 5.0}, ticks=80)
+    fused = execute(scenario, tmp_path / "fused", Options(report=False))
+    apart = execute(scenario, tmp_path / "processes", Options(report=False, processes=True))
+    assert fused["digest"] == apart["digest"]
+    assert fused["inseminations_per_1000_ticks"] > 0
