@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from hal.errors import UserError
 from tools.evolve.loop import evolve
 from tools.files import write_json
 from tools.run.execute import Options
@@ -20,9 +19,7 @@ def warm_up(scenario: Scenario) -> None:
     search.step(search.start(), 2)
 
 
-def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progress) -> dict[str, Any]:
-    if options.wanted:
-        raise UserError("Worms live only in the simulator: leave out the options for processes and robots.")
+def run(scenario: Scenario, folder: RunFolder, _options: Options, progress: Progress) -> dict[str, Any]:
     state = evolve(GaitSearch(scenario), scenario.evolution.generations, scenario, folder, progress)
     dna, distance = [write_gene(gene) for gene in state["dna"][0].tolist()], float(state["distances"][0])
     made_with = {"worm": scenario.worm.model_dump() | {"dna": dna}, "dish": scenario.dish.model_dump()}

@@ -55,7 +55,9 @@ class Worm(Section):
             if not 0 <= meaning(read_gene(text))[0] < self.joints:
                 raise KeyProblem(f"dna[{place}]", f"is {text!r}, but there is no such joint: use 1 to {self.joints}")
         if self.dna and len(self.dna) != self.dna_length:
-            raise KeyProblem("dna_length", f"is {self.dna_length}, but worm.dna has {len(self.dna)}: make them agree")
+            raise KeyProblem(
+                "dna_length", f"is {self.dna_length}, unlike the length of worm.dna: set it to {len(self.dna)}"
+            )
         return self
 
 
