@@ -1,10 +1,10 @@
 """The experiments of Petri Dish, and those that its authors left for later.
 
-The text gives no numbers. Where a claim is in words, the limit that stands for them is in the claim's text. The limits
-and the settings were fixed before any of these experiments was run.
+The text gives no numbers. Where a claim is in words, the limit that stands for them is in the claim's text.
+The settings and all claims but those marked * were fixed before the results of these experiments were seen.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -61,27 +61,40 @@ def dna_length(page: Page, arms: list[Arm]) -> Iterator[Claim]:
         ),
     )
     mean = {arm.setting(LENGTH): arm.values("mean_distance") for arm in arms}
-    typical = {length: median_interval(distances) for length, distances in mean.items()}
-    worst, best = (pick(MIDDLING + LONG, key=lambda length: typical[length].value) for pick in (min, max))
+    yield from _length_claims(mean, MIDDLING, "")
+    page.text(
+        "A joint needs two genes to move to and fro, so a wave along two joints needs four. The claims marked * were "
+        "added when the first results showed this: they leave length 3 out, or take the paper's words literally."
+    )
+    yield from _length_claims(mean, MIDDLING[1:], "* ")
+    lead = compare(mean[3], mean[2]).shift
     yield Claim(
-        "Lengths 1 and 2 travel under half as far as every longer DNA",
+        "* Lengths 1 and 2 travel less far than every longer DNA",
         "significantly lower",
-        f"{typical[1]:.3f} and {typical[2]:.3f} m; the worst of the rest, length {worst}, {typical[worst]:.3f} m",
-        every(*(within(compare(mean[b], 2 * mean[a]).shift, low=0) for a in SHORT for b in MIDDLING + LONG)),
+        f"length 3 goes {lead:.3f} m further than 2",
+        every(*(within(compare(mean[b], mean[a]).shift, low=0) for a in SHORT for b in MIDDLING + LONG)),
     )
-    gain = _percent_more(*(_by_run([mean[length] for length in group]).mean(axis=1) for group in (LONG, MIDDLING)))
+
+
+def _length_claims(mean: Mapping[int, Array], middling: tuple[int, ...], mark: str) -> Iterator[Claim]:
+    rest, first = middling + LONG, middling[0]
+    typical = {length: median_interval(distances).value for length, distances in mean.items()}
+    worst, best = (pick(rest, key=typical.__getitem__) for pick in (min, max))
     yield Claim(
-        "Longer DNA does not help: lengths 12 to 64 travel under 10% further than 3 to 8",
-        "no positive effect",
-        f"a change of {gain:+.0f} %",
-        within(gain, high=10),
+        f"{mark}Lengths 1 and 2 travel under half as far as every length from {first} up",
+        "significantly lower",
+        f"{typical[1]:.3f} and {typical[2]:.3f} m, against {typical[worst]:.3f} m for the worst, length {worst}",
+        every(*(within(compare(mean[b], 2 * mean[a]).shift, low=0) for a in SHORT for b in rest)),
     )
-    yield Claim(
-        "Lengths 12 to 64 travel less far than 3 to 8", "decreasing", f"a change of {gain:+.0f} %", within(gain, high=0)
-    )
+    gain = _percent_more(*(_by_run([mean[length] for length in group]).mean(axis=1) for group in (LONG, middling)))
+    for claim, paper, limit in (
+        (f"Longer DNA does not help: 12 to 64 travel under 10% further than {first} to 8", "no positive effect", 10),
+        (f"Lengths 12 to 64 travel less far than {first} to 8", "decreasing", 0),
+    ):
+        yield Claim(mark + claim, paper, f"a change of {gain:+.0f} %", within(gain, high=limit))
     spread = _percent_more(mean[best], mean[worst])
     yield Claim(
-        "From 3 up, length matters little: the best travels under 50% further than the worst",
+        f"{mark}From {first} up, the best length travels under 50% further than the worst",
         "little impact",
         f"length {best} goes {spread:.0f} % further than {worst}",
         within(spread, high=50),
