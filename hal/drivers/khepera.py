@@ -61,8 +61,9 @@ class Khepera(Driver):
         if body.name == "khepera2" and self.uri.choice("model", codec.DIALECTS) == "khepera1":
             body = BODIES["khepera1"]
         self._model, dialect = body.name, codec.DIALECTS[body.name]
-        stamps = max(self._ask(codec.count_stamps(dialect)) for _ in range(2))
-        self._dialect = dialect._replace(stamps=(stamps,))  # or a lost comma would pass for a missing stamp
+        # From here on only this robot's own layout passes, or a lost comma or an O garbled into N would too.
+        letters, stamps = zip(*(self._ask(codec.light_layout(dialect)) for _ in range(2)), strict=True)
+        self._dialect = dialect._replace(stamps=(max(stamps),), light_letters=max(letters))
         self.identity = Identity(body, version, built_in_senses(body))
         self._identified = True
 

@@ -30,13 +30,17 @@ class Dialect(NamedTuple):
     """Marks a 32-bit argument."""
     stamps: tuple[int, ...] = (0,)
     """How many time stamps may follow the sensors."""
+    light_letters: str = "o"
+    """What the reply to O may start with."""
 
 
 _CLASSIC = Dialect(ring=8, sensors=8, full_scale=1023, counters="H")
 DIALECTS = {
     "khepera1": _CLASSIC,
     "khepera2": _CLASSIC,
-    "khepera3": Dialect(ring=9, sensors=11, full_scale=4095, counters="R", prefix="l", stamps=(0, 1)),
+    "khepera3": Dialect(
+        ring=9, sensors=11, full_scale=4095, counters="R", prefix="l", stamps=(0, 1), light_letters="on"
+    ),
     "khepera4": Dialect(ring=8, sensors=12, full_scale=1023, counters="R"),
 }
 
@@ -92,7 +96,7 @@ def counters(dialect: Dialect) -> Exchange[Sequence[int]]:
 @cache
 def infrared(dialect: Dialect, letter: str) -> Exchange[Sequence[int]]:
     """Proximity for N and ambient light for O: the ring's sensors, then the floor's."""
-    letters = letter.lower() + ("n" if dialect.prefix else "")  # the III's manual answers O with n
+    letters = dialect.light_letters if letter == "O" else "n"
     counts = [dialect.sensors + stamps for stamps in dialect.stamps]
 
     def decode(reply: bytes) -> Sequence[int]:
@@ -101,10 +105,17 @@ def infrared(dialect: Dialect, letter: str) -> Exchange[Sequence[int]]:
     return Exchange(f"{letter}\n".encode(), _LINE, decode)
 
 
-def count_stamps(dialect: Dialect) -> Exchange[int]:
-    """Fails on a Koala, which gives a Khepera's version but has more sensors."""
+def light_layout(dialect: Dialect) -> Exchange[tuple[str, int]]:
+    """The letter and the number of time stamps in the reply to O, on which the III's manual and server disagree.
+
+    It fails on a Koala, which gives a Khepera's version but has more sensors.
+    """
     counts = [dialect.sensors + stamps for stamps in dialect.stamps]
-    return Exchange(b"N\n", _LINE, lambda reply: len(_fields(reply, "n", counts)) - dialect.sensors)
+
+    def decode(reply: bytes) -> tuple[str, int]:
+        return chr(reply[0]), len(_fields(reply, dialect.light_letters, counts)) - dialect.sensors
+
+    return Exchange(b"O\n", _LINE, decode)
 
 
 def set_leds(model: str, leds: int) -> list[Exchange[list[int]]]:

@@ -157,6 +157,20 @@ def test_a_lost_comma_does_not_pass_for_a_khepera3_without_a_time_stamp():
     assert (guard.read({"proximity"}).proximity, guard.errors) == ([11] * 9, 1)
 
 
+def test_a_khepera3s_proximity_does_not_pass_for_its_light():
+    guard, firmware = guarded("khepera3")
+    feed = firmware.feed
+    firmware.feed = lambda data: setattr(firmware, "feed", feed) or feed(b"N\n")
+    assert (guard.read({"light"}).light, guard.errors) == (list(firmware.robot.senses.light), 1)
+
+
+def test_a_khepera3_that_answers_as_its_manual_says_is_understood():
+    firmware = booted("khepera3")
+    feed = firmware.feed
+    firmware.feed = lambda data: b"n" + b",7" * 11 + b"\r\n" if data in (b"N\n", b"O\n") else feed(data)
+    assert Guard(driver_for(firmware)).read({"light", "proximity"})[:2] == ([7] * 9, [7] * 9)
+
+
 def test_the_wifi_driver_takes_the_newest_packet():
     guard, firmware = guarded("epuck2-wifi")
     guard.port.pause(5)
