@@ -4,6 +4,7 @@ import io
 import json
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -19,6 +20,13 @@ ENDLESS = ("--ticks", 10**10)
 
 def arena(page, expression):
     return page.evaluate(f"async () => {{ const {{ arena }} = await import('./main.js'); return {expression}; }}")
+
+
+def until(page, condition):
+    deadline = time.monotonic() + 60
+    while not arena(page, condition):
+        assert time.monotonic() < deadline, condition
+        page.wait_for_timeout(50)
 
 
 def tick(page):
@@ -110,7 +118,7 @@ def test_playback_winds_zooms_pans_and_saves_a_gif(launch, page, tmp_path):
     spot, scale = pixel_of(page, 5, 5), arena(page, "arena.camera.scale")
     page.mouse.move(*spot)
     page.mouse.wheel(0, -500)
-    page.wait_for_function(f"async () => (await import('./main.js')).arena.camera.scale > {2 * scale}")
+    until(page, f"arena.camera.scale > {2 * scale}")
     assert pixel_of(page, 5, 5) == pytest.approx(spot, abs=3)
     page.mouse.down()
     page.mouse.move(spot[0] + 80, spot[1] - 40)
@@ -175,3 +183,42 @@ def test_worms_are_played_back_when_their_run_is_over(launch, page, tmp_path):
     best = json.loads((tmp_path / "run/summary.json").read_text())["best_distance"]
     expect(page.locator("#panels")).to_contain_text(f"{best:.3f} m of {best:.3f} m")
     assert has_colour(page, PALETTE["radio"])
+
+
+def test_a_physical_robot_is_marked_watched_over_and_stopped_by_the_space_bar(launch, page, tmp_path):
+    emulator, uri = launch("emulate", "epuck2-asercom2")
+    two = ("--set", "robots.count=2", "--out", "run")
+    process, url = launch("run", "monee-epuck", *ENDLESS, *two, "--robot", uri, "--watch")
+    visit(page, url)
+    expect(page.locator("#mode")).to_have_text("live, in real time")
+    expect(page.locator("#pause")).to_be_hidden()
+    expect(page.locator("#links")).to_contain_text(re.compile(r"ok[1-9][\d.]* Hz"))
+    assert has_colour(page, PALETTE["physical"])
+
+    def moves():
+        """Whether the physical robot does so within the next ten ticks."""
+        before, later = robots(page)[0], tick(page) + 10
+        until(page, f"arena.frame.tick > {later}")
+        return not np.array_equal(before, robots(page)[0])
+
+    assert any(moves() for _ in range(20))
+    page.keyboard.press("Space")
+    expect(page.locator("#links")).to_contain_text("stopped")
+    page.locator("#release").focus()
+    page.keyboard.press("Space")  # which must not press that button
+    assert any(not moves() for _ in range(5))
+    expect(page.locator("#links")).to_contain_text("stopped")
+    page.click("#release")
+    assert any(moves() for _ in range(20))
+
+    emulator.terminate()
+    expect(page.locator("#links tr.failing")).to_contain_text("down")
+    shown, at = arena(page, "[[...arena.frame.robots], arena.frame.tick]")
+    process.terminate()
+    process.wait(60)
+
+    visit(page, launch("view", "run")[1])
+    pause(page)
+    wind(page, at)
+    assert robots(page).ravel().tolist() == shown
+    assert has_colour(page, PALETTE["physical"])

@@ -12,7 +12,7 @@ from hal.errors import UserError
 from tools.run.folder import RunFolder
 from tools.view.films import film_of
 from tools.view.picture import PALETTE, plot
-from tools.view.swarm import replay
+from tools.view.swarm import poses, replay
 
 SETTINGS = {"radio.delay": 2, "radio.loss": 0.1}
 
@@ -140,3 +140,20 @@ def test_a_mistake_gets_one_sentence(swarmloop, tmp_path, arguments, words):
     (sentence,) = swarmloop("view", *arguments, status=2).stderr.splitlines()
     assert words in sentence
     assert not (tmp_path / "a.gif").exists()
+
+
+def test_a_real_time_run_stores_its_poses_across_a_resume(tmp_path):
+    how = {"settings": {"robots.count": 2, "tick_s": 0.02}, "resume": True}
+    folder = run(tmp_path, 10, realtime=True, **how)
+    with np.load(folder / "checkpoint.npz") as checkpoint:
+        at_ten = np.c_[checkpoint["x"], checkpoint["y"]]
+    with (folder / poses.FILE).open("ab") as file:
+        file.write(b"half a record, left by a crash")
+    run(folder, 20, realtime=True, **how)
+    run(folder, 5000, **how)  # which would take much room, and adds nothing
+    with closing(film_of(RunFolder(folder))) as film:
+        assert film.ticks == range(20)
+        assert np.array_equal(film.frame(10, 0).robots[:, :2], at_ten)
+    (folder / poses.FILE).write_text("rubbish")
+    with pytest.raises(UserError, match="is damaged"):
+        frames(folder)

@@ -24,23 +24,23 @@ Advance = Callable[[int], None]
 """Runs towards a tick, and keeps the books."""
 
 _INSPECTION_SHARE = 0.02  # of the run's time, at most, goes into snapshots for the selected robot
+_REST_PER_THING_S = 25e-6  # between frames at full speed, since drawing them takes cores that the run could use
 
 
 def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFolder, progress: Progress) -> Advance:
     """`advance`, with the poses stored if the run cannot be repeated, and shown if anyone is watching."""
-    physical = [link["index"] for link in _links(engine)]
-    recorder = None
-    if physical or getattr(engine, "realtime", False) or (folder / poses.FILE).exists():
-        recorder = poses.Recorder(scenario, folder, engine.world.tick, physical)
+    realtime = _is_realtime(engine)
+    if realtime or (folder / poses.FILE).exists():
+        recorder = poses.Recorder(scenario, folder, engine.world.tick, [link["index"] for link in _links(engine)])
 
     def one_tick() -> Moment | None:
         moment = witness(engine.world, advance)
-        if moment and recorder:
+        if moment and realtime:
             recorder.write(moment)
         return moment
 
     def onwards(stop: int) -> None:
-        one_tick() if recorder else advance(stop)
+        one_tick() if realtime else advance(stop)
 
     if not isinstance(progress, Audience):
         return onwards
@@ -49,6 +49,10 @@ def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFo
     if live.clock and progress.present:
         logging.getLogger("swarmloop").info("It is slowed down to watch. Choose full speed on the page, or close it.")
     return live.advance
+
+
+def _is_realtime(engine: Engine) -> bool:
+    return getattr(engine, "realtime", False)
 
 
 def _links(engine: Engine) -> list[dict[str, Any]]:
@@ -71,11 +75,10 @@ class Live(Show):
         self._drawing = Drawing(scenario, [link["index"] for link in _links(engine)])
         self._timeline, self._last = Timeline(folder / "timeline.csv", [*scenario.tasks]), scenario.ticks - 1
         self.stage, self._stopped = self._drawing.stage, False
-        own_time = getattr(engine, "realtime", False) or self.stage.physical
-        self.clock = None if own_time else Clock(self.stage.rate)
+        self.clock = None if _is_realtime(engine) else Clock(self.stage.rate)
         self._moment: Moment | None = None
         self._state: Snapshot | None = None
-        self._state_tick, self._state_due = -1, 0.0
+        self._state_tick, self._state_due, self._frame_due = -1, 0.0, 0.0
         self._news, self._wanted, self._inspected = threading.Condition(), True, False
 
     def advance(self, stop: int) -> None:
@@ -85,12 +88,14 @@ class Live(Show):
         if paced and self._moment:
             time.sleep(FRAME_S / 2)
             stop = world.tick + paced.take(stop - world.tick)
-        if not (paced or self._wanted):
+        if not (paced or (self._wanted and time.monotonic() > self._frame_due)):
             return self._onwards(stop)
         deadline = time.monotonic() + PATIENCE_S
         while self.clock and self._moment and world.tick < stop - 1 and time.monotonic() < deadline:
             self._onwards(stop - 1)
         moment = self._one_tick() if world.tick < stop else None
+        if moment and self.clock:
+            self._frame_due = time.monotonic() + _REST_PER_THING_S * (len(moment.robots) + len(moment.pucks))
         inspected = self._inspect(hurried=not (paced and paced.paused))
         if moment or inspected:
             with self._news:

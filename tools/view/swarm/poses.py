@@ -47,7 +47,7 @@ def _read(path: Path, scenario: Scenario) -> tuple[list[int], int, Array]:
 
 class Recorder:
     def __init__(self, scenario: Scenario, folder: RunFolder, tick: int, physical: Sequence[int]) -> None:
-        """Drops what was recorded from `tick` on, as a resumed run does those ticks again."""
+        """Drops what was recorded from `tick` on, as a resumed run does those ticks again, in whatever mode."""
         self._path, self._record = folder / FILE, np.zeros((), _record(scenario))
         if not self._path.exists():
             self._path.write_text(json.dumps({"format": FORMAT, "physical": list(physical)}) + "\n")
