@@ -1,13 +1,13 @@
 """A robot's end of its link to the world."""
 
 import os
+import struct
 import time
 from contextlib import suppress
 from typing import get_args
 
 import zmq
 from zmq.utils import z85
-from zmq.utils.monitor import recv_monitor_message
 
 from hal.errors import UserError
 from swarm_comm.frames import MAX_FRAME_BYTES, Malformed, OtherVersion, Reader, pack
@@ -61,7 +61,9 @@ class Link:
 
     def _check_connection(self) -> None:
         while self._monitor and self._monitor.poll(0):
-            if recv_monitor_message(self._monitor)["event"] == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            # Read here, as pyzmq's own reader brings in asyncio, which is 6 MB in every robot process.
+            (event,) = struct.unpack_from("=H", self._monitor.recv_multipart()[0])
+            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self._cut_at = None
             else:
                 self._cut_at = self._cut_at or time.monotonic()

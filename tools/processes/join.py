@@ -12,6 +12,7 @@ from hal.errors import UserError
 from swarm_comm.frames import pack_floats
 from swarm_comm.link import Link
 from swarm_comm.messages import Hello
+from tools.processes.briefing import read_briefing
 from tools.processes.robot import take_part
 from tools.robots.fleet import find
 from tools.robots.options import URI_HELP, Finite, fleet_option, unwind_on_signals
@@ -32,5 +33,5 @@ def join(address: str, target: str, key: str, start: tuple[float, ...] | None, f
     unwind_on_signals()
     with closing(Link(address, key)) as link:
         logging.getLogger("swarmloop").info("Joining %s. Ctrl-C stops the robot and leaves.", address)
-        take_part(link, Hello(key, "", name, member.uri, member.tracker or "", pose), member)
+        take_part(link, Hello(key, "", name, member.uri, member.tracker or "", pose), member, read_briefing)
     click.echo("The run is over, and the wheels are stopped.")

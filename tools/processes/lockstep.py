@@ -22,7 +22,6 @@ from swarm_comm.frames import MAX_FRAME_BYTES, Malformed, check_range, pack_tabl
 from swarm_comm.medium import in_range
 from swarm_comm.messages import Ready, Step, Sync, Tick
 from swarm_comm.radio import Channel, FrameRadio
-from tools.processes.briefing import write_briefing
 from tools.processes.roster import POLL_S, Roster, Seat
 from tools.swarm.scenario import Scenario
 from tools.swarm.species import species
@@ -46,7 +45,7 @@ class Lockstep(OneByOne):
                 "lower controller.hidden, evolution.pool_size or robots.count."
             )
         largest = (kind.pool_size + 5) * channel.frame_bytes + _SPARE_BYTES
-        self.roster = Roster(world.setup, seats, spare.lives, channel.run, write_briefing(scenario), largest)
+        self.roster = Roster(scenario, world.setup, seats, spare.lives, channel.run, largest)
 
     def advance(self, stop: int) -> Events:
         """One tick."""

@@ -3,9 +3,10 @@
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
 from threading import Thread
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,20 +20,20 @@ from swarm_comm.link import Link
 from swarm_comm.messages import INTERRUPTED, Bye, Hello, Left, Ready, Step, Sync, Tables, Tick, Welcome
 from swarm_comm.radio import Channel, FrameRadio
 from tools.processes.bodies import Mixed, Virtual
-from tools.processes.briefing import own_orders, read_briefing
-from tools.robots.fleet import Member, open_robot
-from tools.swarm.scenario import Scenario
-from tools.swarm.species import species
+from tools.processes.orders import Kit, own_orders
+
+if TYPE_CHECKING:
+    from tools.robots.fleet import Member
 
 
 class Pilot:
     """One robot's part in a swarm, from its `Welcome` on."""
 
-    def __init__(self, link: Link, welcome: Welcome, scenario: Scenario, robot: Virtual) -> None:
-        self._link, self._robot, self._tick_s = link, robot, scenario.tick_s
-        kind = species(scenario)
-        channel = Channel(welcome.run, scenario.robots.count, kind.tasks, kind.brain.gene_count)
-        self._radio = FrameRadio(channel, scenario.radio.delay)
+    def __init__(self, link: Link, welcome: Welcome, kit: Kit, robot: Virtual) -> None:
+        self._link, self._robot, self._tick_s = link, robot, kit.tick_s
+        kind = kit.species
+        channel = Channel(welcome.run, kind.cycle.swarm_size, kind.tasks, kind.brain.gene_count)
+        self._radio = FrameRadio(channel, kit.delay)
         self._agent = Agent(kind, len(robot.body.rays), welcome.robot, self._radio)
         self._latest, self._report = -1, False
         self._sync(welcome.state)
@@ -91,7 +92,7 @@ class Pilot:
         return robot.complete(Step(tick.tick, *applied, radio.outgoing, *counts, news, state))
 
 
-def take_part(link: Link, hello: Hello, member: Member | None) -> None:
+def take_part(link: Link, hello: Hello, member: "Member | None", unpack: Callable[[str], Kit]) -> None:
     """Be one robot of a swarm until it ends. The world hears how that went only once the wheels are stopped."""
     link.send(hello)
     while not isinstance(message := link.receive(), Welcome | Bye):
@@ -100,8 +101,8 @@ def take_part(link: Link, hello: Hello, member: Member | None) -> None:
     try:
         if isinstance(message, Welcome):
             with ExitStack() as stack, np.errstate(all="ignore"):
-                scenario = read_briefing(message.briefing)
-                message = Pilot(link, message, scenario, _body(scenario, member, stack)).fly()
+                kit = unpack(message.briefing)
+                message = Pilot(link, message, kit, _body(kit, member, stack)).fly()
         problem = ""
     except UserError as error:
         problem = str(error)[:2000]
@@ -115,13 +116,14 @@ def take_part(link: Link, hello: Hello, member: Member | None) -> None:
         raise UserError(message.refusal)
 
 
-def _body(scenario: Scenario, member: Member | None, stack: ExitStack) -> Virtual:
-    body, tasks, max_speed = scenario.design.body, len(scenario.tasks), scenario.robots.max_speed
+def _body(kit: Kit, member: "Member | None", stack: ExitStack) -> Virtual:
     if member is None:
-        return Virtual(body, tasks, max_speed)
-    cap = float(wheel_limits(body, max_speed).cap)
-    real = stack.enter_context(open_robot(member, scenario.tick_s, cap, {"proximity", "odometry"}))
-    return Mixed(real, body, tasks, max_speed)
+        return Virtual(kit.body, kit.species.tasks, kit.max_speed)
+    from tools.robots.fleet import open_robot  # a simulated robot is 15 MB smaller without it
+
+    cap = float(wheel_limits(kit.body, kit.max_speed).cap)
+    real = stack.enter_context(open_robot(member, kit.tick_s, cap, {"proximity", "odometry"}))
+    return Mixed(real, kit.body, kit.species.tasks, kit.max_speed)
 
 
 def _end_with_the_launcher() -> None:
@@ -133,10 +135,9 @@ def _end_with_the_launcher() -> None:
 def main() -> None:
     Thread(target=_end_with_the_launcher, daemon=True).start()
     orders = own_orders()
-    member = Member(orders.uri, orders.name, fleet=Path(orders.fleet) if orders.fleet else None) if orders.uri else None
     with closing(Link(orders.address)) as link:
         try:
-            take_part(link, Hello(orders.key, orders.ticket), member)
+            take_part(link, Hello(orders.key, orders.ticket), orders.member, lambda _: orders.kit)
         except UserError:
             sys.exit(2)  # the launcher has been told, and says it
 

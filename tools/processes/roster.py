@@ -17,8 +17,10 @@ from sim.scene import Setup
 from swarm_comm.frames import Malformed, check_range, pack_tables, unpack_floats, unpack_tables
 from swarm_comm.hub import Hub
 from swarm_comm.messages import INTERRUPTED, Bye, FromRobot, Hello, Left, Ready, Step, Tables, ToRobot, Welcome
-from tools.processes.briefing import Orders, launch
+from tools.processes.briefing import kit_for, write_briefing
+from tools.processes.orders import Orders, launch
 from tools.robots.fleet import Member
+from tools.swarm.scenario import Scenario
 
 START_S = 60.0
 POLL_S = 0.1
@@ -57,13 +59,13 @@ def _printable(text: str) -> str:
 
 class Roster:
     def __init__(
-        self, setup: Setup, seats: Sequence[Seat], like: Lives, run: int, briefing: str, frame_bytes: int
+        self, scenario: Scenario, setup: Setup, seats: Sequence[Seat], like: Lives, run: int, frame_bytes: int
     ) -> None:
         """`like` is the state of any one robot, which is written over to check the others'."""
         self.seats, self.like, self.hub = seats, like, Hub(frame_bytes)
         self.on_ready: Callable[[Seat], None] = lambda seat: None
         self.on_loss: Callable[[Seat], None] = lambda seat: None
-        self._setup, self._run, self._briefing = setup, run, briefing
+        self._setup, self._run, self._kit, self._briefing = setup, run, kit_for(scenario), write_briefing(scenario)
         self._tables = snapshot.save(like)
         self._by_peer: dict[bytes, Seat] = {}
         self._lifeline = os.pipe()
@@ -71,9 +73,7 @@ class Roster:
     def launch(self, seat: Seat) -> None:
         self.end_process(seat)
         seat.ticket, seat.launched_at, seat.problem = secrets.token_hex(8), time.monotonic(), ""
-        orders = Orders(self.hub.address, self.hub.key, seat.ticket)
-        if member := seat.member:
-            orders = orders._replace(uri=member.uri, name=member.name, fleet=str(member.fleet or ""))
+        orders = Orders(self.hub.address, self.hub.key, seat.ticket, self._kit, seat.member)
         seat.process = launch(orders, self._lifeline[0])
 
     def end_process(self, seat: Seat) -> None:
