@@ -26,6 +26,7 @@ ON_TIME_S = 0.02
 SILENT_S, GIVE_UP_S = 2.0, 10.0
 """After so long without an answer a robot is named, and then its process is replaced."""
 _REPORT_EVERY_S = 2.0
+_POSE_LASTS_S = 2 * LEASE_S  # a robot that hears the world but is not heard must not drive on
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 1.0, 15.0
 _SPREAD, _LAST_CALL = 0.5, 0.8
 
@@ -81,9 +82,11 @@ class RealTime(Lockstep):
             if seat.ready and not (seat.silent and world.tick % every):
                 self._collect(began + turn)
                 report = (world.tick + seat.index) % every == 0 or world.tick == self._last_tick
-                self._attendance[seat].due = due + turn
+                attendance = self._attendance[seat]
+                attendance.due = due + turn
+                unplaced = world.tick - attendance.answered > self._in_ticks(_POSE_LASTS_S)
                 self._waiting.add(seat)
-                self._send(seat, self._floor.fence(seat, tick._replace(report=report)))
+                self._send(seat, self._floor.fence(seat, tick._replace(report=report, hold=unplaced)))
             else:
                 self._offered += len(tick.mail)
         self._collect(began + _LAST_CALL * self._tick_s, lambda: not self._waiting)
