@@ -48,6 +48,8 @@ def load_controller(path: Path) -> SavedController:
 
 def parse_controller(table: Any, path: Path) -> SavedController:
     kind = str(table.get("kind", "")).strip().lower() if isinstance(table, dict) else ""
+    if kind == "worm":
+        raise UserError(f"{path} is a worm's gait, which has no robot: give the best.json of a swarm or a T-maze run.")
     if kind not in KINDS:
         raise UserError(
             f"In {path}, kind {'is not a known controller' if kind else 'is missing'}: {suggest(kind, KINDS)}"
