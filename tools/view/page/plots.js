@@ -32,11 +32,11 @@ function draw(canvas, { unit, x, lines }, tick) {
 
 /** `tick` is marked on the plots that run over ticks. */
 export function showPlots(box, plots, tick) {
+  const shown = plots.filter((plot) => plot.lines.length);
   const section = (plot) => {
-    const canvas = element("canvas");
-    draw(canvas, plot, tick);
     const keys = element("div", { className: "keys" }, ...plot.lines.map((one) => key("span", one.name, one.colour)));
-    return element("section", {}, element("h2", {}, plot.title), canvas, keys);
+    return element("section", {}, element("h2", {}, plot.title), element("canvas"), keys);
   };
-  box.replaceChildren(...plots.filter((plot) => plot.lines.length).map(section));
+  if (!box.children.length) box.append(...shown.map(section)); // a run has the same plots throughout
+  box.querySelectorAll("canvas").forEach((canvas, at) => draw(canvas, shown[at], tick));
 }

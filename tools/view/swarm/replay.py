@@ -31,6 +31,7 @@ STEPS_APART = 2_000_000
 """Robot-steps between keyframes, unless they would then take more than `_MOST_BYTES`."""
 _MOST_BYTES = 200 * 10**6
 _STEPS_PER_CALL = 2_000_000
+_ALONE = Options(threads=1)  # a team of threads is slow when a browser takes one of its cores
 
 
 def _save(engine: Engine) -> Snapshot:
@@ -45,21 +46,21 @@ def _restore(engine: Engine, keyframe: Mapping[str, Array]) -> None:
 class Resimulated(Film):
     def __init__(self, scenario: Scenario, folder: RunFolder) -> None:
         end = folder.load_checkpoint(scenario)
-        if end is None:
-            raise UserError(f"{folder.path} has no checkpoint.npz, so there is nothing to play: run it with --resume.")
-        self._folder, self._engine, self._closed = folder, start(scenario, Options()), False
+        if end is None or np.array_equal(end.get("tick", 1), 0):
+            raise UserError(f"{folder.path} has no ticks in a checkpoint.npz to play: run it with --resume.")
+        self._folder, self._engine, self._closed = folder, start(scenario, _ALONE), False
         first = _save(self._engine)
         try:
             _restore(self._engine, end)
         except ValueError as error:
             raise folder.damaged(str(error)) from None
-        self.ticks, self._digest = range(max(1, self._engine.world.tick)), digest(end)
+        self.ticks, self._digest = range(self._engine.world.tick), digest(end)
         self._drawing, self._timeline = Drawing(scenario), Timeline(folder / "timeline.csv", [*scenario.tasks])
         self.stage, self._moment = self._drawing.stage, self._witness(first, 0)
         size = sum(table.nbytes for table in first.values())
         self._apart = max(STEPS_APART // scenario.robots.count, self.ticks.stop * size // _MOST_BYTES, 1)
         self._keyframes, self._ready, self._problem = {0: first}, 1, ""
-        self._maker = threading.Thread(target=self._make_keyframes, args=(start(scenario, Options(threads=1)),))
+        self._maker = threading.Thread(target=self._make_keyframes, args=(start(scenario, _ALONE),))
         self._maker.start()
 
     def frame(self, tick: int, robot: int | None) -> Frame:
