@@ -95,7 +95,8 @@ def _front(page: Page, scenario: Scenario, front: list[dict[str, float]], by_siz
         axes.plot(
             [one["states"] for one in by_size], [one["success"] for one in by_size], "k.", label="best of its size"
         )
-        axes.plot([one["states"] for one in front], [one["success"] for one in front], "o-", label="front, minimised")
+        states, success = [one["states"] for one in front], [one["success"] for one in front]
+        axes.step(states, success, "o-", where="post", label="front, minimised")
         figure.legend(loc="outside right upper")
     page.text("Success of the best machine of each size, tested at other levels of light noise:")
     page.table(
