@@ -13,10 +13,23 @@ from typing import Any
 _NAMES = {
     "run": "tools.run.api",
     "Run": "tools.run.api",
+    "sweep": "tools.sweep.api",
+    "check": "tools.plugins.check",
+    "parallel_env": "tools.learn.environment",
     "connect": "hal.uri",
     "Command": "hal.robot",
     "Senses": "hal.robot",
     "UserError": "hal.errors",
+    # For plugins
+    **dict.fromkeys(["Controller", "ArrayController", "reward", "selection"], "tools.plugins.interface"),
+    **dict.fromkeys(["choose", "minimum", "maximum", "clamp"], "tools.plugins.maths"),
+    "sqrt": "hal.rules",
+    "tanh": "hal.maths",
+    "NOTHING": "hal.infrared",
+    # For drivers
+    "Robot": "hal.robot",
+    **dict.fromkeys(["Body", "Ray", "BODIES"], "hal.bodies"),
+    **dict.fromkeys(["limit", "wheel_limits"], "hal.wheels"),
 }
 __all__ = list(_NAMES)
 
@@ -34,7 +47,8 @@ def __getattr__(name: str) -> Any:
     """Names load when first used, so that a robot without numba can import this too."""
     if name not in _NAMES:
         raise AttributeError(f"module 'swarmloop' has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{_NAMES[name]}:{name}")
+    globals()[name] = found = pkgutil.resolve_name(f"{_NAMES[name]}:{name}")  # a controller may ask in every tick
+    return found
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,6 @@
 """What a genome is the recipe for. Any brain can run in the egg cycle, or alone with fixed genes."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -13,9 +13,16 @@ RAY_GROUP = 8
 """Rows of `Mind.ranges` come in whole groups of rays, because the simulator casts that many at once."""
 
 
-class Mind(NamedTuple):
-    """All that a brain can see and touch. The last axis is the robot."""
+class Keeper(Protocol):
+    """Holds what a brain remembers outside its mind's arrays, as the bytes of each robot."""
 
+    def save(self, robots: int) -> list[bytes]: ...
+
+    def restore(self, saved: Sequence[bytes]) -> None:
+        """Called after the arrays are restored. Raises ValueError."""
+
+
+class _Tables(NamedTuple):
     ranges: Array
     """(1 + colours, rays or more, robots): obstacles, then pucks of each colour, on the scale of `hal.infrared`."""
     genes: Array
@@ -25,6 +32,13 @@ class Mind(NamedTuple):
     """What the wheel speeds will be multiplied by: the specialisation penalty."""
     wheels: Array
     """(2, robots): the left and right wheel speeds that the brain asks for, m/s."""
+
+
+class Mind(_Tables):
+    """All that a brain can see and touch. The last axis is the robot."""
+
+    keeper: Keeper | None = None
+    """A brain that has one sets it in `bind`. It is no field, as compiled code has no use for it."""
 
 
 class Habits(NamedTuple):

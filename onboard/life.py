@@ -189,6 +189,8 @@ def _start_life(lives: Lives, robot: int, parent: int, tick: int) -> None:
     longest = lives.cycle.life_ticks
     shortest = max(3 * longest // 4, 1)
     lives.timer[robot] = f32(shortest + rng.below(_key(lives, robot, rng.LIFETIME), 0, max(longest - shortest, 1)))
+    if len(lives.mind.genes) == 0:  # with nothing to pass on, it lives on
+        lives.timer[robot] = f32(np.inf)
     lives.alive[robot] = ONE
     lives.parent[robot] = parent
     lives.born[robot] = tick

@@ -14,9 +14,11 @@ from onboard.life import Lives
 Snapshot = dict[str, Array]
 LARGEST_GENE = 1e30
 
-_OF_MIND = ("genes", "memory", "vigour")
+_OF_MIND = ("vigour", "genes", "memory")  # a table that may have no columns cannot be the first on the wire
 _OF_LIVES = ("credits", "alive", "timer", "genome", "parent", "born")
 _POOLED = ("pool_genomes", "pool_credits", "pool_genes")
+_LENGTHS = {**dict.fromkeys(_POOLED, "pool_size"), "kept": "kept_size"}
+"""The tables that are laid end to end, and the table that has the length of each robot's part."""
 
 
 def _columns(lives: Lives) -> Snapshot:
@@ -35,6 +37,10 @@ def _pools(lives: Lives) -> tuple[Snapshot, Array]:
 def save(lives: Lives) -> Snapshot:
     pools, used = _pools(lives)
     columns = {name: table.copy() for name, table in _columns(lives).items()}
+    if keeper := lives.mind.keeper:
+        kept = keeper.save(len(lives.pool.size))
+        columns["kept_size"] = np.array([len(own) for own in kept], np.int64)
+        columns["kept"] = np.frombuffer(b"".join(kept), np.uint8)
     return columns | {name: table[used] for name, table in pools.items()}
 
 
@@ -61,17 +67,26 @@ def restore(lives: Lives, saved: Mapping[str, Array]) -> None:
     fill(entries, saved)
     for name, table in pools.items():
         table[used] = entries[name]
+    if keeper := lives.mind.keeper:
+        fill({"kept_size": np.zeros_like(size)}, saved)
+        keeper.restore([own.tobytes() for own in _parts(saved, "kept")])
 
 
 def join(snapshots: Sequence[Mapping[str, Array]]) -> Snapshot:
     return {name: np.concatenate([snapshot[name] for snapshot in snapshots]) for name in snapshots[0]}
 
 
+def _parts(swarm: Mapping[str, Array], name: str) -> list[Array]:
+    """Each robot's rows of one table."""
+    lengths = _LENGTHS.get(name, "pool_size")
+    if not all(key in swarm and swarm[key].ndim for key in (name, lengths)) or swarm[lengths].dtype != np.int64:
+        raise ValueError("a table of the robots is missing")
+    ends = np.cumsum(swarm[lengths])[:-1]
+    return np.split(swarm[name], ends if name in _LENGTHS else len(ends) + 1)
+
+
 def split(swarm: Mapping[str, Array]) -> list[Snapshot]:
     """The snapshot of each robot, from a checkpoint. Raises ValueError if it cannot be divided."""
-    names = (*_OF_MIND, *_OF_LIVES, "pool_size", *_POOLED)
-    if not all(name in swarm and swarm[name].ndim for name in names) or swarm["pool_size"].dtype != np.int64:
-        raise ValueError("a table of the robots is missing")
-    ends = np.cumsum(swarm["pool_size"])[:-1]
-    parts = {name: np.split(swarm[name], ends if name in _POOLED else len(ends) + 1) for name in names}
+    names = (*_OF_MIND, *_OF_LIVES, "pool_size", *_POOLED, *(("kept_size", "kept") if "kept" in swarm else ()))
+    parts = {name: _parts(swarm, name) for name in names}
     return [dict(zip(parts, columns, strict=True)) for columns in zip(*parts.values(), strict=True)]

@@ -8,12 +8,14 @@ from typing import Any
 import click
 
 from hal.errors import UserError
+from tools.plugins.option import PLUGIN
 
 COMMANDS = {
     "run": ("tools.run.command:run", "Run a scenario."),
     "sweep": ("tools.sweep.command:sweep", "Run a scenario over seeds and a grid of settings."),
     "reproduce": ("tools.reproduce.command:reproduce", "Repeat a paper's experiments and judge its claims."),
     "init": ("tools.scenario.command:init", "Print a commented scenario file to start from."),
+    "check": ("tools.plugins.command:check", "Test a plugin: finite output, and the same result in every mode."),
     "report": ("tools.report.command:report", "Draw the figures and statistics of a folder as one HTML page."),
     "view": ("tools.view.command:view", "Play a run back in the browser."),
     "probe": ("tools.robots.probe:probe", "List serial ports, or identify a robot and show its senses."),
@@ -25,6 +27,7 @@ COMMANDS = {
     "emulate": ("tools.robots.emulate:emulate", "Put a simulated robot behind a pseudo-terminal."),
     "replay": ("tools.robots.replay:replay", "Feed a recording to its controller and compare the commands."),
 }
+_TAKE_PLUGINS = {"run", "sweep", "init", "check", "view", "deploy", "join", "replay"}
 
 
 class _Commands(click.Group):
@@ -32,7 +35,12 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> Any:
-        return pkgutil.resolve_name(COMMANDS[cmd_name][0]) if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command = pkgutil.resolve_name(COMMANDS[cmd_name][0])
+        if cmd_name in _TAKE_PLUGINS and PLUGIN not in command.params:
+            command.params.append(PLUGIN)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

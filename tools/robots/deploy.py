@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from hal.errors import UserError
 from hal.infrared import NOTHING
 from hal.pacing import Pacer
 from hal.robot import Robot, Senses
@@ -19,6 +20,7 @@ from tools.robots import avoider
 from tools.robots.fleet import Member, find, open_robot
 from tools.robots.options import POSITIVE, URI_HELP, fleet_option, json_option, unwind_on_signals
 from tools.robots.recording import recording
+from tools.swarm.saved import by_name
 
 _log = logging.getLogger("swarmloop")
 
@@ -40,7 +42,9 @@ def deploy(
     fleet: Path | None,
     as_json: bool,
 ) -> None:
-    """Run a controller on a robot. CONTROLLER is a run's best.json or its folder, or the built-in `avoider`."""
+    """Run a controller on a robot. CONTROLLER is a run's best.json or its folder, the built-in `avoider`, or the
+    name of a class without a genome in a --plugin.
+    """
     saved, member = _load(source), find(target, fleet)
     cap = min(filter(None, (saved.max_speed, max_speed)), default=None)
     unwind_on_signals()
@@ -71,6 +75,10 @@ def _load(source: str) -> SavedController:
     path = Path(source)
     if source.lower() == "avoider" and not path.is_file():
         return avoider.built_in()
+    if not path.is_file() and (own := by_name(source)):
+        return own
+    if path.suffix == ".py":
+        raise UserError(f"{path} is a plugin: give the name of its class, and add --plugin {path}.")
     return load_controller(path / "best.json" if path.is_dir() else path)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from hal.rules import Array
 from tools.files import read_numbers
+from tools.plugins.files import Paths, read_all, using
 from tools.run.execute import Options, execute
 from tools.run.folder import default_path
 from tools.run.progress import progress_bar
@@ -32,14 +33,14 @@ class Run:
         return read_numbers(self.folder / "lives.csv")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Python's usual ways of writing a setting, as TOML would have it."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
     return str(value) if isinstance(value, Path) else value
 
 
@@ -50,13 +51,16 @@ def run(
     ticks: int | None = None,
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
+    plugin: Paths = (),
     **options: Any,
 ) -> Run:
-    """Run a built-in scenario or a TOML file. `settings` has dotted keys, as after `--set`.
+    """Run a built-in scenario or a TOML file. `settings` has dotted keys, as after `--set`. `plugin` is a
+    Python file, or several.
 
     `options` are the fields of `tools.run.execute.Options`, such as `resume=True` or `report=False`.
     """
-    loaded, how = load(scenario, _plain(settings), _plain(seed), _plain(ticks)), Options(**options)
-    folder = Path(out) if out else default_path(f"{loaded.name}-seed{loaded.seed}", how.resume)
-    with progress_bar(loaded.name) as progress:
-        return Run(folder, execute(loaded, folder, how, progress))
+    with using(read_all(plugin)):
+        loaded, how = load(scenario, plain(settings), plain(seed), plain(ticks)), Options(**options)
+        folder = Path(out) if out else default_path(f"{loaded.name}-seed{loaded.seed}", how.resume)
+        with progress_bar(loaded.name) as progress:
+            return Run(folder, execute(loaded, folder, how, progress))

@@ -1,21 +1,29 @@
 """The kinds of brain that a swarm's genome can describe, and their settings."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from hal.bodies import Body
+from hal.uri import TICK_S
 from onboard.brain import Brain
 from onboard.machine import Thresholds
 from onboard.machine_brain import MachineBrain
 from onboard.network import Network
+from tools.plugins.arrays import ArrayBrain
+from tools.plugins.interface import ArrayController
+from tools.plugins.pins import find
+from tools.plugins.plain import PlainBrain
 from tools.typed import Section
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=200)]
+"""Of something that is built in, or that a plugin defines."""
 
 
 class ControllerSettings(Section):
-    kind: Literal["network", "fsm"] = "network"
-    """What the genome describes: a neural network, or the state machine that [fsm] sets out."""
+    kind: Name = "network"
+    """What the genome describes: network, fsm (the state machine that [fsm] sets out), or a class in a plugin."""
     hidden: int = Field(default=0, ge=0, le=256)
     """Neurons in the network's hidden layer. With 0 it has none, as in the paper."""
     outputs: Literal["speed-turn", "wheels"] = "speed-turn"
@@ -41,6 +49,7 @@ class Design(NamedTuple):
     tasks: Sequence[str]
     mutation: float = 0.0
     fsm: FsmSettings = FsmSettings()
+    tick_s: float = TICK_S
 
 
 def _network(design: Design) -> Brain:
@@ -53,8 +62,14 @@ def _machine(design: Design) -> Brain:
     return MachineBrain(design.body, design.tasks, fsm.states, fsm.senses, fsm.thresholds, fsm.mutations)
 
 
+def _users_own(design: Design) -> Brain:
+    part = find("controller", design.controller.kind)
+    kind = ArrayBrain if issubclass(part.code, ArrayController) else PlainBrain
+    return kind(part, design.body, design.tick_s, design.mutation)
+
+
 BRAINS: dict[str, Callable[[Design], Brain]] = {"network": _network, "fsm": _machine}
 
 
 def build_brain(design: Design) -> Brain:
-    return BRAINS[design.controller.kind](design)
+    return BRAINS.get(design.controller.kind, _users_own)(design)

@@ -1,5 +1,6 @@
 """From a scenario's settings to a world and the species that lives in it."""
 
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +12,11 @@ from sim.arena import Arena, Wall, are_clear, index_walls
 from sim.placement import Region, first_misplaced, scatter
 from sim.scene import Setup, Task
 from swarm_comm.medium import Medium
+from tools.plugins.arrays import ArrayBrain
+from tools.plugins.compiling import compile_step
+from tools.plugins.hooks import rewarding
+from tools.plugins.pins import find
+from tools.swarm.brains import build_brain
 from tools.swarm.saved import load_genomes
 from tools.swarm.scenario import ArenaSettings, Scenario, TaskSettings
 from tools.swarm.species import species as species
@@ -60,9 +66,11 @@ def _task(name: str, task: TaskSettings, arena: Arena, reach: float) -> Task:
 
 
 def setup(scenario: Scenario) -> Setup:
+    scenario.require_plugins()
     arena, body, radio = _arena(scenario.arena), scenario.design.body, scenario.radio
     poses = _poses(scenario, arena)
     reach = max([4 * body.radius, *(task.radius for task in scenario.tasks.values())])
+    rewards = {at: find("reward", task.reward) for at, task in enumerate(scenario.tasks.values()) if task.reward}
     return Setup(
         arena,
         body,
@@ -74,7 +82,13 @@ def setup(scenario: Scenario) -> Setup:
         scenario.noise.sensors,
         scenario.noise.motors,
         Medium(f32(radio.range), f32(radio.loss), radio.delay, radio.walls_block),
+        partial(rewarding, rewards) if rewards else None,
     )
+
+
+def compile_plugins(scenario: Scenario) -> None:
+    if isinstance(brain := build_brain(scenario.design), ArrayBrain):
+        compile_step(brain, len(scenario.tasks))
 
 
 def initial_genes(scenario: Scenario) -> Array | None:

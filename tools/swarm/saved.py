@@ -1,6 +1,8 @@
 """A swarm's genomes on disk: `best.json`, which `deploy` takes, and `population.json`."""
 
 import json
+from collections.abc import Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,16 +12,22 @@ from pydantic import Field, model_validator
 from hal.bodies import BODIES, Body
 from hal.errors import UserError, suggest
 from hal.rules import Array, f32
+from hal.uri import TICK_S
 from onboard.brain import Solo
 from onboard.loop import Controller
 from onboard.snapshot import LARGEST_GENE
 from tools.controller_file import SavedController
 from tools.files import write_text
-from tools.swarm.brains import ControllerSettings, Design, FsmSettings, build_brain
+from tools.plugins.files import parts
+from tools.plugins.pins import Pin, pin, require, unknown
+from tools.robots.avoider import ANY_BODY
+from tools.swarm.brains import BRAINS, ControllerSettings, Design, FsmSettings, build_brain
 from tools.swarm.scenario import Scenario
 from tools.typed import KeyProblem, read_json, validate
 
 Genes = list[Annotated[float, Field(gt=-LARGEST_GENE, lt=LARGEST_GENE)]]
+STAND_INS: ContextVar[Mapping[str, Path]] = ContextVar("stand_ins")
+"""Files to read in place of those that `evolution.initial` names, on a worker that was sent copies."""
 
 
 class SavedGenome(SavedController):
@@ -28,6 +36,8 @@ class SavedGenome(SavedController):
     """The colours of puck that it senses, in the order of its inputs."""
     controller: ControllerSettings = ControllerSettings()
     fsm: FsmSettings | None = None
+    plugin: Pin | None = None
+    """The file that defines the controller, if it is the user's own."""
     genome: int | None = None
     """Its id in `lives.csv`."""
     credits: dict[str, float] | None = None
@@ -36,15 +46,18 @@ class SavedGenome(SavedController):
     others: list[Genes] | None = None
     """In a population, the genes of robot 1 onwards. `genes` is robot 0's."""
 
-    @property
-    def design(self) -> Design:
-        return Design(self.controller, BODIES[self.body], self.tasks, fsm=self.fsm or FsmSettings())
+    def _design(self, body: Body) -> Design:
+        return Design(self.controller, body, self.tasks, fsm=self.fsm or FsmSettings(), tick_s=self.tick_s)
 
     @model_validator(mode="after")
     def _fits_its_brain(self) -> Self:
-        if self.body not in BODIES:
+        own = self.controller.kind not in BRAINS
+        if self.body not in BODIES and not (own and self.body == ANY_BODY):
             raise KeyProblem("body", f"is not a known body: {suggest(self.body, BODIES)}")
-        needed = build_brain(self.design).gene_count
+        require([self.plugin] if self.plugin else [])
+        if problem := unknown("controller", self.controller.kind):
+            raise KeyProblem("controller.kind", problem)
+        needed = build_brain(self._design(BODIES.get(self.body, BODIES["monee"]))).gene_count
         for index, genes in enumerate([self.genes, *(self.others or [])]):
             if len(genes) != needed:
                 key = f"others[{index - 1}]" if index else "genes"
@@ -52,8 +65,8 @@ class SavedGenome(SavedController):
         return self
 
     def build(self, body: Body) -> Controller:
-        # A state machine's senses are sectors, which any body has.
-        design = self.design._replace(body=body) if self.controller.kind == "fsm" else self.design
+        # A state machine's senses are sectors, which any body has, and a user's controller is told its body.
+        design = self._design(BODIES[self.body] if self.controller.kind == "network" else body)
         if len(body.rays) != len(design.body.rays):
             raise UserError(
                 f"This genome has weights for the rays of a {self.body}, not a {body.name}: evolve one for it."
@@ -61,8 +74,25 @@ class SavedGenome(SavedController):
         return Solo(build_brain(design), np.array(self.genes, f32), len(self.tasks), len(body.rays))
 
 
+def by_name(name: str) -> SavedGenome | None:
+    """A plugin's controller, if there is one of that name, as a saved one for any body."""
+    if not (part := parts("controller").get(name.lower())):
+        return None
+    if part.code.genome_size:
+        raise UserError(f"{name} has a genome: evolve it with `swarmloop run`, and give that run's folder instead.")
+    return SavedGenome(
+        body=ANY_BODY,
+        tick_s=TICK_S,
+        senses=["proximity"],
+        tasks=list(Scenario.model_fields["tasks"].default),
+        controller=ControllerSettings(kind=part.name),
+        plugin=pin(part.plugin),
+        genes=[],
+    )
+
+
 def describe(scenario: Scenario, genes: Array, **extra: Any) -> SavedGenome:
-    design = scenario.design
+    design, own = scenario.design, parts("controller").get(scenario.controller.kind)
     return SavedGenome(
         body=design.body.name,
         tick_s=scenario.tick_s,
@@ -71,6 +101,7 @@ def describe(scenario: Scenario, genes: Array, **extra: Any) -> SavedGenome:
         tasks=list(design.tasks),
         controller=design.controller,
         fsm=design.fsm if design.controller.kind == "fsm" else None,
+        plugin=pin(own.plugin) if own else None,
         genes=[float(str(gene)) for gene in genes],  # the shortest decimals that give the same float32
         **extra,
     )
@@ -83,12 +114,19 @@ def save_population(path: Path, scenario: Scenario, genes: Array) -> None:
     write_text(path, f'{head[:-1]}, "others": [{",".join(line % tuple(row.tolist()) for row in genes[1:])}\n]}}\n')
 
 
+def genomes_file(path: Path) -> Path:
+    """The file that `evolution.initial` means."""
+    return STAND_INS.get({}).get(str(path)) or (path / "population.json" if path.is_dir() else path)
+
+
 def load_genomes(path: Path, scenario: Scenario) -> Array:
     """(genomes, genes) from a run's folder or one of its files, if they mean the same in this scenario."""
-    path = path / "population.json" if path.is_dir() else path
-    if not path.exists():
+    if not (path := genomes_file(path)).exists():
         raise UserError(f"evolution.initial names {path}, which does not exist: give a finished run's folder.")
-    saved = validate(SavedGenome, read_json(path), path)
+    table = read_json(path)
+    if isinstance(table, dict):
+        table.pop("plugin", None)  # genes may be carried over to an edited controller
+    saved = validate(SavedGenome, table, path)
     ours = describe(scenario, np.zeros(build_brain(scenario.design).gene_count, f32)).model_dump()
     for key, theirs in saved.model_dump(exclude={"others"}).items():
         if key not in _MAY_DIFFER and theirs != ours[key]:
@@ -100,4 +138,4 @@ def load_genomes(path: Path, scenario: Scenario) -> Array:
     return np.array([saved.genes, *(saved.others or [])], f32)
 
 
-_MAY_DIFFER = {"body", "tick_s", "senses", "max_speed", "genome", "credits", "genes"}
+_MAY_DIFFER = {"body", "tick_s", "senses", "max_speed", "plugin", "genome", "credits", "genes"}

@@ -2,15 +2,17 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from hal.bodies import BODIES, PIXEL
-from hal.errors import suggest
+from hal.errors import UserError, suggest
 from hal.uri import TICK_S
+from tools.plugins.files import Role, parts
+from tools.plugins.pins import Pin, require, unknown
 from tools.scenario.schema import BaseScenario
-from tools.swarm.brains import ControllerSettings, Design, FsmSettings, build_brain
+from tools.swarm.brains import ControllerSettings, Design, FsmSettings, Name, build_brain
 from tools.typed import KeyProblem, Section
 
 MAX_SIZE = 2000
@@ -97,6 +99,8 @@ class TaskSettings(Section):
     """[left, bottom, right, top]: where the pucks appear. By default, anywhere."""
     spread: float = Field(default=0.5, ge=0.2, le=1000)
     """Pucks follow a Gaussian about the region's centre. This is its width as a share of the region's; 10 is even."""
+    reward: Name | None = None
+    """A function in a plugin that gives credits for this task, besides the one for each puck."""
 
 
 class RadioSettings(Section):
@@ -118,8 +122,9 @@ class NoiseSettings(Section):
 
 
 class EvolutionSettings(Section):
-    selection: Literal["market", "no-market", "random"] = "market"
-    """How an egg picks a parent: by credits at market rates, by credits at equal rates, or blindly (mEDEA)."""
+    selection: Name = "market"
+    """How an egg picks a parent: market (by credits at market rates), no-market (at equal rates), random (blindly,
+    as in mEDEA), or a function in a plugin."""
     specialisation: float = Field(default=0.0, ge=0, le=100)
     """Speed is multiplied by the share of a robot's credits that come from its best task, to this power."""
     life_ticks: int = Field(default=2000, ge=1, le=10_000_000)
@@ -134,7 +139,7 @@ class EvolutionSettings(Section):
     pressure: float = Field(default=1.75, ge=1, le=2)
     """How many times likelier the best genome of a pool is to be picked than an average one."""
     mutation: float = Field(default=0.1, ge=0, le=100)
-    """Standard deviation of what is added to each weight at hatching."""
+    """Standard deviation of what is added to each weight, or gene of a plugin's controller, at hatching."""
     initial: str | None = Field(default=None, pattern=r"^[^\x00]+$")
     """Start from these genomes instead of random ones: a run's folder, or its population.json or best.json."""
 
@@ -146,6 +151,8 @@ class Scenario(BaseScenario):
     """How long to run."""
     tick_s: float = Field(default=TICK_S, ge=0.001, le=10)
     """Seconds in a tick."""
+    plugins: list[Pin] = Field(default=[], max_length=100)
+    """Filled in by a run: the name and hash of each --plugin, which must then be the same to repeat it."""
     arena: ArenaSettings = ArenaSettings()
     robots: RobotSettings = RobotSettings()
     tasks: dict[Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")], TaskSettings] = Field(
@@ -161,13 +168,39 @@ class Scenario(BaseScenario):
 
     @property
     def design(self) -> Design:
-        return Design(self.controller, BODIES[self.robots.body], list(self.tasks), self.evolution.mutation, self.fsm)
+        body = BODIES[self.robots.body]
+        return Design(self.controller, body, list(self.tasks), self.evolution.mutation, self.fsm, self.tick_s)
+
+    @property
+    def named(self) -> dict[str, tuple[Role, str]]:
+        """The settings that can name something in a plugin, by key."""
+        return {
+            "controller.kind": ("controller", self.controller.kind),
+            "evolution.selection": ("selection", self.evolution.selection),
+            **{f"tasks.{name}.reward": ("reward", task.reward) for name, task in self.tasks.items() if task.reward},
+        }
+
+    def _unknown(self) -> dict[str, str]:
+        return {key: problem for key, (role, name) in self.named.items() if (problem := unknown(role, name))}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plugins_by_default(cls, table: Any) -> Any:
+        """The plugins' only controller, or only selection scheme, is used unless another is named."""
+        defaults = ("controller", "kind", parts("controller")), ("evolution", "selection", parts("selection"))
+        for section, key, offered in defaults:
+            if len(offered) == 1 and isinstance(table, dict) and isinstance(own := table.get(section, {}), dict):
+                table = {**table, section: {key: next(iter(offered)), **own}}
+        return table
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         if sum(task.pucks for task in self.tasks.values()) > MAX_PUCKS:
             raise KeyProblem("tasks", f"have more pucks than the limit of {MAX_PUCKS:,}: lower their pucks")
-        genes = self.robots.count * build_brain(self.design).gene_count
+        # A saved run can be read without its plugins, though not run.
+        if (absent := self._unknown()) and not self.plugins:
+            raise KeyProblem(*next(iter(absent.items())))
+        genes = 0 if absent else self.robots.count * build_brain(self.design).gene_count
         if genes > MAX_GENES:
             raise KeyProblem("robots.count", f"times the genome's length is over the limit of {MAX_GENES:,}: lower it")
         if genes * (self.evolution.pool_size + self.radio.delay) > MAX_STORED_GENES:
@@ -184,8 +217,14 @@ class Scenario(BaseScenario):
         initial = str((folder / Path(self.evolution.initial).expanduser()).resolve())
         return self.model_copy(update={"evolution": self.evolution.model_copy(update={"initial": initial})})
 
+    def require_plugins(self) -> None:
+        require(self.plugins)
+        for key, problem in self._unknown().items():
+            raise UserError(f"The setting {key} {problem}")
+
     def check(self) -> None:
         from tools.swarm import build  # which needs the simulator
 
         build.setup(self)
+        build.compile_plugins(self)
         build.initial_genes(self)

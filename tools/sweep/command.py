@@ -60,7 +60,7 @@ def sweep(
 ) -> None:
     """Run a scenario over seeds and a grid of settings. Run again, it does only what is missing."""
     scenario = load(source, settings, ticks=ticks)
-    out = out or Path("runs", f"{scenario.name}-sweep")
+    out = out or engine.default_path(scenario)
     try:
         with progress_bar(scenario.name) as progress:
             results = engine.sweep(scenario, parse_grid(vary), seeds, out, engine.Engine(workers, scheduler), progress)

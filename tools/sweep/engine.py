@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hal.errors import UserError
+from tools.plugins.files import in_use
+from tools.plugins.scenarios import pinned, warn_of_unused
 from tools.run.folder import locked
 from tools.run.progress import Progress, silent
 from tools.scenario.load import changed
@@ -26,6 +28,10 @@ _log = logging.getLogger("swarmloop")
 def _check_size(runs: int) -> None:
     if runs > MAX_RUNS:
         raise UserError(f"That makes {runs:,} runs or more, and the limit is {MAX_RUNS:,}: split the sweep.")
+
+
+def default_path(scenario: BaseScenario) -> Path:
+    return Path("runs", f"{scenario.name}-sweep")
 
 
 def grid(values: Mapping[str, Sequence[Any]]) -> list[Settings]:
@@ -106,6 +112,9 @@ def sweep(
     """
     combinations = grid(arms) if isinstance(arms, Mapping) else arms
     numbers = seed_range(scenario, seeds, len(combinations))
+    if in_use():  # a scenario that names its plugins is no longer checked for misspelt names when it is changed
+        warn_of_unused([changed(scenario, settings) for settings in combinations])
+    scenario = pinned(scenario)
     with locked(path):
         folder = Sweep.claim(path, scenario)
         asked = [folder.add(settings, numbers) for settings in combinations]

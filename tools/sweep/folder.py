@@ -16,6 +16,8 @@ from pydantic import Field
 from hal.errors import UserError
 from hal.rules import Array
 from tools.files import read_numbers, write_json, write_records
+from tools.plugins.pins import require
+from tools.plugins.scenarios import pins_of
 from tools.run.folder import RunFolder, is_empty
 from tools.scenario.load import changed
 from tools.scenario.schema import BaseScenario
@@ -148,6 +150,7 @@ class Sweep:
         if not (path / cls.FILE).exists():
             raise UserError(f"{path} holds something other than a sweep: choose another --out.")
         before, arms = cls._load(path)
+        require(pins_of(before))
         was, now = dict(flatten(to_table(before))), dict(flatten(to_table(scenario)))
         for key in {**now, **was}:
             if key != "seed" and was.get(key) != now.get(key):

@@ -1,0 +1,1 @@
+"""The user's own controllers, rewards and selection schemes. Only `compiling` and `check` need the simulator."""
