@@ -5,7 +5,7 @@ integers from 0 to 2**63 - 1, so they mean the same to Python, NumPy and compile
 """
 
 from hal.maths import PI, cos_sin, log
-from hal.rules import ONE, TWO, Value, choose, f32, rule, sqrt, wrapped
+from hal.rules import ONE, TWO, ZERO, Value, choose, f32, rule, sqrt, wrapped
 
 # Purposes. The T-maze numbers its own from 100, the worms from 200 and plugins from 1000.
 START, FIRST_GENOME, LIFETIME, SELECTION, MUTATION, PUCK, SENSOR_NOISE, MOTOR_NOISE, RADIO_LOSS, LIGHT_NOISE = range(10)
@@ -41,12 +41,26 @@ def below(key: int, counter: int, bound: int) -> int:
 
 
 @rule
-def normal_pair(key: int, counter: int) -> tuple[Value, Value]:
-    """Two independent standard normal numbers, by Box and Muller's method."""
+def polar(key: int, counter: int) -> tuple[Value, Value]:
+    """The two uniform numbers that `gaussians` takes: one on (0, 1] with a random sign, and one on [−1, 1)."""
     bits = branch(key, counter)
-    radius = sqrt(abs(TWO * log(f32((bits >> 39) + 1) * f32(2.0**-24))))
-    cos, sin = cos_sin((f32((bits >> 15) & 0xFFFFFF) * f32(2.0**-23) - ONE) * (PI / TWO))
-    return radius * choose(bits & 1 == 1, cos, -cos), radius * sin
+    size = f32(((bits >> 39) + 1) * (2 * (bits & 1) - 1)) * f32(2.0**-24)
+    return size, f32((bits >> 15) & 0xFFFFFF) * f32(2.0**-23) - ONE
+
+
+@rule
+def gaussians(size: Value, turn: Value) -> tuple[Value, Value]:
+    """Box and Muller's method. It is apart from `polar` so that it can work on a block of robots."""
+    radius = sqrt(abs(TWO * log(abs(size))))
+    cos, sin = cos_sin(turn * (PI / TWO))
+    return radius * choose(size > ZERO, cos, -cos), radius * sin
+
+
+@rule
+def normal_pair(key: int, counter: int) -> tuple[Value, Value]:
+    """Two independent standard normal numbers."""
+    size, turn = polar(key, counter)
+    return gaussians(size, turn)
 
 
 @rule

@@ -95,7 +95,7 @@ def to_frame(x: Value, y: Value, cos: Value, sin: Value) -> tuple[Value, Value]:
 
 
 @rule
-def gap_squared(box: Array, x: Value, y: Value) -> Value:
+def gap_squared(box: Value, x: Value, y: Value) -> Value:
     """The squared distance from a point to a wall. Inside, it is minus the depth, so it always grows on the way out."""
     along, across = to_frame(x - box[X], y - box[Y], box[COS], box[SIN])
     along, across = abs(along) - box[HALF_LENGTH], abs(across) - box[HALF_THICKNESS]

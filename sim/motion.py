@@ -17,10 +17,12 @@ def turn_wheels(robots: Robots, motion: Motion, seed: int, first: int, last: int
     for at in lanes(first, last):
         turning[0, at], turning[1, at] = limit(motion.limits, robots.wheels[0, at], robots.wheels[1, at])
     if motion.noise > ZERO:
+        size, turn = motion.next_x, motion.next_y  # free until the move is proposed
         for robot in range(first, last):
-            left, right = rng.normal_pair(rng.stream(seed, robot, rng.MOTOR_NOISE), tick)
-            turning[0, robot] *= ONE + motion.noise * clamp(left, -NOISE_LIMIT, NOISE_LIMIT)
-            turning[1, robot] *= ONE + motion.noise * clamp(right, -NOISE_LIMIT, NOISE_LIMIT)
+            size[robot], turn[robot] = rng.polar(rng.stream(seed, robot, rng.MOTOR_NOISE), tick)
+        for at in lanes(first, last):
+            for side, deviate in enumerate(rng.gaussians(size[at], turn[at])):
+                turning[side, at] *= ONE + motion.noise * clamp(deviate, -NOISE_LIMIT, NOISE_LIMIT)
 
 
 @rule

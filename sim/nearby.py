@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hal.rules import LANES, TWO, ZERO, Array, Value, f32, lanes, padded, rule, which, zeros
+from hal.rules import LANES, TWO, Array, Value, f32, lanes, padded, rule, which, zeros
 from sim import grid as grids
 from sim.arena import COS, SIN, X, Y, gap_squared, to_frame
 from sim.compiler.simd import append, bits, gather, interleave, start_of
@@ -25,7 +25,7 @@ class Near(NamedTuple):
     close: Pairs
     """Near enough to touch in this tick."""
     local: Array
-    """(4, entries): a disc's x, y and radius in the robot's frame, or the robot's pose in a wall's."""
+    """(4, entries): a disc's row with its x and y in the robot's frame, or the robot's pose in a wall's."""
 
 
 class Share(NamedTuple):
@@ -63,7 +63,8 @@ def refresh(share: Share, tick: int) -> int:
     if share.thread == scene.team.size - 1:
         grids.sort(scene.puck_grid, scene.pucks.x, scene.pucks.y)
         for at in lanes(0, len(scene.pucks.task)):
-            interleave(scene.pucks.rows, at, scene.pucks.x[at], scene.pucks.y[at], scene.pucks.radius[at], ZERO)
+            pucks = scene.pucks
+            interleave(pucks.rows, at, pucks.x[at], pucks.y[at], pucks.radius[at], pucks.channel[at])
     copy_poses(share)
     meet(scene.team)
     reach = scene.reach
@@ -165,13 +166,13 @@ def _keep(kept: Pairs, size: int, condition: Value, at: Any, listed: int) -> int
 
 
 @rule
-def _offsets(share: Share, near: Near, others: Array, at: Any) -> tuple[Value, Value]:
-    """For a block of discs, notes where each is in the robot's frame. Returns the squared distance and column 2."""
+def _offsets(share: Share, near: Near, others: Array, at: Any) -> tuple[Value, Value, Value]:
+    """Notes where a block of discs are in their robots' frames. Returns squared distances, and the rest of the rows."""
     x, y, cos, sin = gather(share.scene.robots.rows, 4, 0, near.candidates.items, at, 1)
-    other_x, other_y, third, _ = gather(others, 4, 0, near.candidates.items, at, 0)
+    other_x, other_y, third, fourth = gather(others, 4, 0, near.candidates.items, at, 0)
     dx, dy = other_x - x, other_y - y
     near.local[0, at], near.local[1, at] = to_frame(dx, dy, cos, sin)
-    return dx * dx + dy * dy, third
+    return dx * dx + dy * dy, third, fourth
 
 
 @rule
@@ -179,7 +180,7 @@ def filter_robots(share: Share) -> None:
     scene, near, listed, size, close = share.scene, share.robots, share.robots.candidates.size[0], 0, 0
     touch = TWO * (scene.robots.radius + scene.reach.step)
     for at in lanes(0, listed):
-        gap, _ = _offsets(share, near, scene.robots.rows, at)
+        gap = _offsets(share, near, scene.robots.rows, at)[0]
         size = _keep(near.in_reach, size, gap < scene.reach.robots * scene.reach.robots, at, listed)
         close = _keep(near.close, close, gap < touch * touch, at, listed)
     near.in_reach.size[0], near.close.size[0] = size, close
@@ -190,8 +191,8 @@ def filter_pucks(share: Share) -> None:
     """A puck that a robot touches is close, and is hidden from that robot."""
     scene, near, listed, size, close = share.scene, share.pucks, share.pucks.candidates.size[0], 0, 0
     for at in lanes(0, listed):
-        gap, radius = _offsets(share, near, scene.pucks.rows, at)
-        near.local[2, at] = radius
+        gap, radius, channel = _offsets(share, near, scene.pucks.rows, at)
+        near.local[2, at], near.local[3, at] = radius, channel
         touched = gap < (scene.robots.radius + radius) * (scene.robots.radius + radius)
         size = _keep(near.in_reach, size, (gap < scene.reach.pucks * scene.reach.pucks) & ~touched, at, listed)
         close = _keep(near.close, close, touched, at, listed)

@@ -10,6 +10,9 @@ from sim.scene import BIN_TICKS, Pucks
 
 _NOBODY = -1
 TRIES = 200
+"""For a place that is clear of walls."""
+CROWDED_TRIES = 4
+"""For one that is also clear of robots. In a crush there may be none."""
 FIRST_TAKEN = 8
 
 
@@ -72,11 +75,13 @@ def _place(share: Share, puck: int) -> None:
     scene, pucks = share.scene, share.scene.pucks
     key, task = rng.branch(rng.stream(scene.seed, puck, rng.PUCK), pucks.moves[puck]), pucks.task[puck]
     pucks.moves[puck] += 1
+    crowded = 0
     for attempt in range(TRIES):
         x, y = draw_place(pucks, task, key, attempt)
         if is_clear(scene.walls, x, y, pucks.radius[puck]):
             pucks.x[puck], pucks.y[puck] = pucks.rows[puck, 0], pucks.rows[puck, 1] = x, y
-            if _taker(share, x, y, pucks.radius[puck]) == _NOBODY:
+            crowded += 1
+            if crowded == CROWDED_TRIES or _taker(share, x, y, pucks.radius[puck]) == _NOBODY:
                 break
 
 

@@ -75,8 +75,8 @@ def see_pucks(share: Share, group: int) -> None:
     sight, near, local = share.scene.sight, share.pucks, share.pucks.local
     fan, seen, groups = _fan(sight, group), sight.by_robot, sight.fan.shape[1] // RAY_GROUP
     for number in range(near.in_reach.size[0]):
-        entry, robot, puck = chosen(near, near.in_reach, number)
-        row, own = (1 + share.scene.pucks.task[puck]) * groups + group, eight(robot * RAY_GROUP)
+        entry, robot, _ = chosen(near, near.in_reach, number)
+        row, own = int(local[3, entry]) * groups + group, eight(robot * RAY_GROUP)
         reading = to_disc(fan, sight, local[0, entry], local[1, entry], local[2, entry])
         seen[row, own] = lesser(choose(reading < seen[group, own], -reading, NOTHING), seen[row, own])
 

@@ -112,8 +112,10 @@ class Pucks(NamedTuple):
     """How often each has been placed, which keys its next place."""
     taken_at: Array
     radius: Array
+    channel: Array
+    """Of `Sight.ranges`: one more than the task."""
     rows: Array
-    """x, y and radius again, a row for each puck."""
+    """x, y, radius and channel again, a row for each puck."""
     places: Array
     """(tasks, 2, 257): evenly spaced quantiles of x and of y."""
     taken: Array
@@ -199,14 +201,14 @@ def _quantiles(task: Task) -> Array:
 def _pucks(setup: Setup, width: int, threads: int) -> Pucks:
     tasks = setup.tasks
     task = np.repeat(np.arange(len(tasks), dtype=np.uint32), [task.pucks for task in tasks])
-    count, (x, y, radius) = len(task), zeros(3, padded(len(task)))
+    count, (x, y, radius, channel) = len(task), zeros(4, padded(len(task)))
     x[:], y[:] = setup.poses[0, :2]  # clear of walls, in case a puck's own region is not
-    radius[:count] = np.array([task.radius for task in tasks])[task]
+    radius[:count], channel[:count] = np.array([task.radius for task in tasks])[task], 1 + task
     moves, taken_at = zeros(count, kind=np.int64), np.full(count, -1)
     rows, places = zeros(len(x) + LANES, 4), np.array([_quantiles(task) for task in tasks], f32).reshape(-1, 2, 257)
     taken, bins = zeros(threads, padded(8 + count), kind=np.int64), max(2, min(128, 2**16 // width))
     earned, tally = zeros(len(tasks), width), zeros(bins, len(tasks), width)
-    return Pucks(x, y, task, moves, taken_at, radius, rows, places, taken, earned, tally)
+    return Pucks(x, y, task, moves, taken_at, radius, channel, rows, places, taken, earned, tally)
 
 
 def _reach(setup: Setup, motion: Motion) -> Reach:

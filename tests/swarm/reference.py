@@ -85,9 +85,11 @@ class Reference:
         )
         radius = self.pucks.radius[puck]
         self.pucks.moves[puck] += 1
+        crowded = 0
         for attempt in range(pucks.TRIES):
             x, y = pucks.draw_place(self.pucks, task, key, attempt)
             if (gap_squared(self.scene.walls.boxes.T, x, y) >= radius * radius).all():
                 self.pucks.x[puck], self.pucks.y[puck] = x, y
-                if not self.touching(x, y, radius):
+                crowded += 1
+                if crowded == pucks.CROWDED_TRIES or not self.touching(x, y, radius):
                     return
