@@ -98,5 +98,5 @@ class Drawing:
         lines = np.stack([starts, ends[0]], axis=1)
         layers = [Layer("", "lines", np.stack([lines.real, lines.imag], 2), PALETTE["text"], opacity=0.6, glides=True)]
         for hits, hit, hue in zip(ends, readings < 1, [PALETTE["text"], *self._hues], strict=True):
-            layers.append(Layer("", "discs", np.c_[hits.real, hits.imag][hit], hue, self._body.radius / 3))
+            layers.append(Layer("", "discs", np.c_[hits.real, hits.imag][hit], hue, self._body.ray_range / 25))
         return layers
