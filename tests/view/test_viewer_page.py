@@ -6,6 +6,7 @@ import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -222,3 +223,14 @@ def test_a_physical_robot_is_marked_watched_over_and_stopped_by_the_space_bar(la
     wind(page, at)
     assert robots(page).ravel().tolist() == shown
     assert has_colour(page, PALETTE["physical"])
+
+
+def test_a_plugin_is_played_back_and_shows_its_genes(swarmloop, launch, page):
+    example = Path(__file__).parents[2] / "examples/forager"
+    plugin = ("--plugin", example.with_suffix(".py"))
+    swarmloop("run", example.with_suffix(".toml"), *plugin, "--ticks", 200, "--out", "run")
+    visit(page, launch("view", "run", *plugin)[1])
+    pause(page)
+    wind(page, 199)
+    page.mouse.click(*pixel_of(page, *robots(page)[3, :2]))
+    expect(page.locator("#panels")).to_contain_text(re.compile("Robot 3.*Genes"))

@@ -36,7 +36,8 @@ def inspect(scenario: Scenario, moment: Moment, robot: int, state: Mapping[str, 
     elif scenario.controller.kind == "fsm":
         brain = _machine(scenario, genes, int(memory[0]))
     else:
-        brain = [{"title": "Memory", "bars": memory[:_MOST_BARS]}, {"title": "Genes", "bars": genes[:_MOST_BARS]}]
+        tables = {"Memory": memory, "Genes": genes}
+        brain = [{"title": title, "bars": table[:_MOST_BARS]} for title, table in tables.items() if table.size]
     return [facts(f"Robot {robot}", about), *brain, _pool(scenario, robot, state)]
 
 

@@ -24,7 +24,7 @@ Advance = Callable[[int], None]
 """Runs towards a tick, and keeps the books."""
 
 _INSPECTION_SHARE = 0.02  # of the run's time, at most, goes into snapshots for the selected robot
-_REST_PER_THING_S = 25e-6  # between frames at full speed, since drawing them takes cores that the run could use
+_REST_PER_THING_S = 50e-6  # between frames at full speed, since drawing them takes cores that the run could use
 
 
 def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFolder, progress: Progress) -> Advance:

@@ -6,6 +6,7 @@ has arrived at the very state that the run did. They stay good when the run is r
 
 import logging
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -28,9 +29,9 @@ from tools.view.swarm.timeline import Timeline
 
 FILE, FORMAT = "keyframes.npz", 1
 STEPS_APART = 2_000_000
-"""Robot-steps between keyframes, unless they would then take more than `_MOST_BYTES`."""
+"""Robot-steps between keyframes: fewer for a slow controller, and more if they would take over `_MOST_BYTES`."""
 _MOST_BYTES = 200 * 10**6
-_STEPS_PER_CALL = 2_000_000
+_CALL_S = 0.1
 _ALONE = Options(threads=1)  # a team of threads is slow when a browser takes one of its cores
 
 
@@ -56,9 +57,13 @@ class Resimulated(Film):
             raise folder.damaged(str(error)) from None
         self.ticks, self._digest = range(self._engine.world.tick), digest(end)
         self._drawing, self._timeline = Drawing(scenario), Timeline(folder / "timeline.csv", [*scenario.tasks])
-        self.stage, self._moment = self._drawing.stage, self._witness(first, 0)
+        self._stride = 1
+        self.stage = self._drawing.stage
+        self._witness(first, 0)  # the first tick is slow, and must not be timed
         size = sum(table.nbytes for table in first.values())
-        self._apart = max(STEPS_APART // scenario.robots.count, self.ticks.stop * size // _MOST_BYTES, 1)
+        self._stride = self._measure_stride(max(1, STEPS_APART // scenario.robots.count))
+        self._apart = max(self._stride, self.ticks.stop * size // _MOST_BYTES)
+        self._moment = self._witness(first, 0)
         self._keyframes, self._ready, self._problem = {0: first}, 1, ""
         self._maker = threading.Thread(target=self._make_keyframes, args=(start(scenario, _ALONE),))
         self._maker.start()
@@ -98,9 +103,20 @@ class Resimulated(Film):
             pass
         return moment
 
+    def _measure_stride(self, most: int) -> int:
+        """How many ticks can be simulated without a wait that anyone would mind."""
+        stride, world = 1, self._engine.world
+        while stride < most and world.tick + stride < self.ticks.stop:
+            began = time.thread_time()
+            self._engine.advance(world.tick + stride)
+            if time.thread_time() - began > _CALL_S:
+                return stride
+            stride *= 2
+        return most
+
     def _run(self, engine: Engine, stop: int) -> None:
         while engine.world.tick < stop and not self._closed:
-            engine.advance(min(stop, engine.world.tick + 1 + _STEPS_PER_CALL // engine.world.count))
+            engine.advance(min(stop, engine.world.tick + self._stride))
 
     def _make_keyframes(self, engine: Engine) -> None:
         """Stored ones are not shown before they have proved to be this run's."""
