@@ -188,7 +188,10 @@ def test_worms_are_played_back_when_their_run_is_over(launch, page, tmp_path):
 
 def test_a_physical_robot_is_marked_watched_over_and_stopped_by_the_space_bar(launch, page, tmp_path):
     emulator, uri = launch("emulate", "epuck2-asercom2")
-    two = ("--set", "robots.count=2", "--out", "run")
+    spinner = api.run("monee-epuck", ticks=1, out=tmp_path / "first", report=False).folder / "best.json"
+    genes = [*[0] * 26, 1, *[0] * 26, -1]  # it turns on the spot, so that it never comes to rest at a wall
+    spinner.write_text(json.dumps(json.loads(spinner.read_text()) | {"genes": genes}))
+    two = ("--set", "robots.count=2", "--set", f"evolution.initial={spinner}", "--out", "run")
     process, url = launch("run", "monee-epuck", *ENDLESS, *two, "--robot", uri, "--watch")
     visit(page, url)
     expect(page.locator("#mode")).to_have_text("live, in real time")
