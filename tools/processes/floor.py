@@ -48,9 +48,9 @@ class Floor:
             assert seat.member
             standing.where = Whereabouts(seat.member.start or self._world.poses()[seat.index].tolist())
             if self._marker(seat):
-                _log.info("%s, a %s, is followed by the tracker.", seat, seat.model)
+                _log.info("%s, model %s, is followed by the tracker.", seat, seat.model)
             else:
-                text = "%s, a %s, is followed by odometry alone, from (%.3f, %.3f) m with heading %.2f rad."
+                text = "%s, model %s, is followed by odometry alone, from (%.3f, %.3f) m with heading %.2f rad."
                 _log.info(text, seat, seat.model, *standing.where.pose)
         self.listen()
 
