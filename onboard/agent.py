@@ -24,10 +24,12 @@ class Agent:
         self._loop = life.Loop(
             self.lives, journal, species.brain.bind(mind), species.selection(self.lives.pool), self._listen
         )
-        self.news = take(journal)
+        self.news = self._no_news = take(journal)
         life.begin(self._loop, 0, 1)
 
     def _listen(self, _tick: int) -> None:
+        if self.lives.alive[0]:  # it would take no notice
+            return
         for message in self._radio.receive():
             life.hear(self.lives, 0, message.genome, message.credits, message.genes)
 
@@ -38,7 +40,7 @@ class Agent:
         with np.errstate(all="ignore"):
             life.step(self._loop, 0, 1, self.tick)
         self.tick += 1
-        self.news = take(self._loop.journal)
+        self.news = take(self._loop.journal) if self._loop.journal.size[0] else self._no_news
         if life.speaks(lives, 0):
             genome = int(lives.genome[0])
             self._radio.send(Broadcast(lives.first_robot, genome, lives.credits[:, 0].copy(), mind.genes[:, 0].copy()))

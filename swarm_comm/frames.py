@@ -10,15 +10,16 @@ from typing import Any, Generic, NamedTuple, TypeVar, get_origin, get_type_hints
 import msgpack
 import numpy as np
 
-from hal.rules import Array, f32
+from hal.rules import Array
 
 VERSION = 1
 MAX_ROBOTS = 1000
 MAX_FRAME_BYTES = 2**26
 MAX_TEXT_BYTES = 2**16
-LARGEST_NUMBER = f32(1e30)
-"""A sum of a few thousand such numbers is still finite."""
 
+# The top bytes of float32s below 2**99, thousands of which still have a finite sum. Looking at these alone is many
+# times quicker than NumPy on a short array.
+_IN_RANGE = bytes(top for top in range(256) if top & 0x7F < (127 + 99) // 2)
 _LIMITS = {"max_array_len": MAX_ROBOTS, "max_map_len": 32, "max_str_len": MAX_TEXT_BYTES, "max_ext_len": 0}
 _WIRE_FLOAT = np.dtype("<f4")
 _Message = TypeVar("_Message", bound=NamedTuple)
@@ -58,33 +59,32 @@ class Reader(Generic[_Message]):
         if parts[1] not in self._kinds:
             raise Malformed("it is of an unexpected kind")
         (kind, types), fields = self._kinds[parts[1]], parts[2:]
-        if len(fields) != len(types) or not all(map(_is_a, fields, types)):
-            raise Malformed("a field is missing, extra, or of the wrong type")
+        if len(fields) != len(types):
+            raise Malformed("a field is missing or extra")
+        for value, wanted in zip(fields, types, strict=True):
+            if wanted is float:  # some languages write a whole float as an integer
+                sound = type(value) in (float, int) and math.isfinite(value)
+            else:
+                sound = type(value) is wanted and (wanted is not int or 0 <= value < 2**63)
+            if not sound:
+                raise Malformed("a field is of the wrong type, or out of range")
         return kind._make(fields)
-
-
-def _is_a(value: Any, kind: type) -> bool:
-    if kind is float:  # some languages write a whole float as an integer
-        return type(value) in (float, int) and math.isfinite(value)
-    if kind is int:
-        return type(value) is int and 0 <= value < 2**63
-    return type(value) is kind
 
 
 def pack_floats(values: Any) -> bytes:
     return np.asarray(values, _WIRE_FLOAT).tobytes()
 
 
-def check_range(values: Array) -> Array:
-    if values.size and not abs(values).max() <= LARGEST_NUMBER:
+def check_range(floats: bytes) -> None:
+    if floats[3::4].translate(None, _IN_RANGE):
         raise Malformed("a number is not finite, or is too large")
-    return values
 
 
 def unpack_floats(content: bytes, count: int) -> Array:
     if len(content) != count * _WIRE_FLOAT.itemsize:
         raise Malformed("a list of numbers has the wrong length")
-    return check_range(np.frombuffer(content, _WIRE_FLOAT))
+    check_range(content)
+    return np.frombuffer(content, _WIRE_FLOAT)
 
 
 def pack_tables(tables: Mapping[str, Array]) -> dict[str, bytes]:

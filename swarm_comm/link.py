@@ -18,6 +18,7 @@ PATIENCE_S = 5.0
 """How long a guest waits for a connection, at first or after losing it."""
 
 _read: Reader[ToRobot] = Reader(*get_args(ToRobot))
+_POLLIN = int(zmq.POLLIN)
 
 
 class Link:
@@ -40,7 +41,7 @@ class Link:
     @property
     def behind(self) -> bool:
         """Whether another message is already waiting."""
-        return bool(int(self._socket.getsockopt(zmq.EVENTS)) & int(zmq.POLLIN))
+        return bool(int(self._socket.get(zmq.EVENTS)) & _POLLIN)
 
     def send(self, message: FromRobot) -> None:
         """Never waits. If the queue is full, the message is lost."""

@@ -59,7 +59,7 @@ class Step(NamedTuple):
     leds: int
     broadcast: bytes
     heard: int
-    """Radio frames taken in since the last step."""
+    """Radio frames that came with this tick, less those refused."""
     dropped: int
     """Frames of any kind refused since the last step."""
     news: Tables

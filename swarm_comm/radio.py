@@ -1,6 +1,7 @@
 """Broadcasts as frames, and the radio of a robot process."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hal.radio import Broadcast, Radio
@@ -52,23 +53,25 @@ class Channel(NamedTuple):
 
 
 class FrameRadio(Radio):
-    """`tune` gives it a tick's mail. After the step, `outgoing` is that tick's broadcast, or empty."""
+    """`tune` gives it a tick's mail, which is opened only if the robot listens.
+
+    After the step, `outgoing` is that tick's broadcast, or empty.
+    """
 
     def __init__(self, channel: Channel, delay: int) -> None:
         self._channel, self._delay = channel, delay
         self.tune(0, [])
 
     def tune(self, tick: int, mail: Sequence[Any]) -> None:
-        self._tick, self.outgoing, self.dropped = tick, b"", 0
-        self._inbox: list[Broadcast] = []
-        for frame in mail:
-            try:
-                self._inbox.append(self._channel.unpack(frame, tick - 1 - self._delay))
-            except Malformed:
-                self.dropped += 1
+        self._tick, self._mail, self.outgoing, self.dropped = tick, mail, b"", 0
 
     def receive(self) -> Sequence[Broadcast]:
-        return self._inbox
+        heard = []
+        for frame in self._mail:
+            with suppress(Malformed):
+                heard.append(self._channel.unpack(frame, self._tick - 1 - self._delay))
+        self.dropped = len(self._mail) - len(heard)
+        return heard
 
     def send(self, broadcast: Broadcast) -> None:
         self.outgoing = self._channel.pack(broadcast, self._tick)

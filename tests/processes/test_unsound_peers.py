@@ -95,7 +95,8 @@ def test_a_robot_process_outlasts_whatever_the_world_sends():
 
         try:
             peer, _ = until(lambda: hub.receive(0.1))
-            ready = answer(Welcome(1, 0, "", {}))
+            egg = STATE | {"alive": bytes(4), "timer": struct.pack("<f", 100), "genes": struct.pack("<f", 1) * GENES}
+            ready = answer(Welcome(1, 0, "", egg))
             sound = Tick(5, np.full(24, 5, "<f4").tobytes(), bytes(8), [])
             assert answer(sound).tick == 5
             unsound = [

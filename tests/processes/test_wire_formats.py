@@ -58,7 +58,7 @@ def test_a_broadcast_has_the_bytes_in_the_manual():
     assert CHANNEL.pack(Broadcast(3, 13, np.array([2], f32), np.array([0.5, -1], f32)), 41) == DOCUMENTED
 
 
-@given(st.lists(st.floats(-(2.0**99), 2.0**99, width=32), min_size=3, max_size=3), st.integers(0, 2**63 - 1))
+@given(st.lists(st.floats(-(2.0**98), 2.0**98, width=32), min_size=3, max_size=3), st.integers(0, 2**63 - 1))
 def test_a_broadcast_keeps_every_bit(numbers, genome):
     numbers = np.array(numbers, f32)
     heard = CHANNEL.unpack(CHANNEL.pack(Broadcast(9, genome, numbers[:1], numbers[1:]), 2**40), 2**40)

@@ -28,9 +28,8 @@ class Virtual(Robot):
 
     offers = frozenset({"proximity", "pucks"})
 
-    def __init__(self, body: Body, tasks: int, max_speed: float | None) -> None:
+    def __init__(self, body: Body, tasks: int) -> None:
         self.body, self.uri, self.parked = body, f"sim://{body.name}", False
-        self.limits = wheel_limits(body, max_speed)
         self._shape = 1 + tasks, len(body.rays)
         self._earned = self._nothing_earned = np.zeros(tasks, f32)
 
@@ -42,7 +41,8 @@ class Virtual(Robot):
     def show(self, tick: Tick) -> None:
         """Raises `Malformed`. What was earned in ticks that there was no time for is kept for the next."""
         ranges = unpack_floats(tick.ranges, math.prod(self._shape)).reshape(self._shape)
-        self._earned = self._earned + unpack_floats(tick.earned, len(self._earned))
+        earned = unpack_floats(tick.earned, len(self._earned))
+        self._earned = earned if self._earned is self._nothing_earned else self._earned + earned
         self._ranges, self._tick = ranges, tick
 
     def feel(self) -> None:
@@ -53,8 +53,9 @@ class Virtual(Robot):
         return Senses(proximity=self._ranges[0], pucks=self._ranges[1:], earned=earned)
 
     def drive(self, command: Command) -> Command:
-        left, right = limit(self.limits, f32(command.left), f32(command.right))
-        return Command(float(left), float(right), command.leds)
+        """The world applies the limits, as it does in every mode. Only finite numbers may go on the wire."""
+        left, right = float(command.left), float(command.right)
+        return Command(left, right, command.leds) if math.isfinite(left + right) else Command(leds=command.leds)
 
     def complete(self, step: Step) -> Step:
         """`step`, with what only the body knows."""
@@ -68,7 +69,8 @@ class Mixed(Virtual):
     """A physical robot that senses real and virtual things together, through the rays of the scenario's body."""
 
     def __init__(self, real: Robot, body: Body, tasks: int, max_speed: float | None) -> None:
-        super().__init__(body, tasks, max_speed)
+        super().__init__(body, tasks)
+        self._limits = wheel_limits(body, max_speed)
         self._real, self.uri = real, real.uri
         angles, curve = np.array([ray.angle for ray in real.body.rays]), real.body.curve
         alike = np.cos(np.array([ray.angle for ray in body.rays])[:, None] - angles)
@@ -110,13 +112,13 @@ class Mixed(Virtual):
         """The same speed and rate of turn on this robot's axle. A robot that may not advance may still turn."""
         if self._tick.hold:
             return self._real.drive(Command(leds=command.leds))
-        left, right, leds = super().drive(command)
+        left, right = map(float, limit(self._limits, f32(command.left), f32(command.right)))
         touching = self._felt.raw_proximity >= self._saturated
         ahead = 0 if touching[self._in_front].any() else self._tick.ahead
         behind = 0 if touching[self._at_back].any() else self._tick.behind
         speed = min(max((left + right) / 2, -behind), ahead)
         swing = (right - left) / 2 * self.model.axle / self.body.axle
-        return self._real.drive(Command(speed - swing, speed + swing, leds))
+        return self._real.drive(Command(speed - swing, speed + swing, command.leds))
 
     def complete(self, step: Step) -> Step:
         health = self._real.health

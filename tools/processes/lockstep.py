@@ -120,7 +120,8 @@ class Lockstep(OneByOne):
         possible = (facts[:, RECEIVED] >= 0) & (facts[:, RECEIVED] <= self._species.pool_size)
         if not (len(facts) == len(credits) == len(genes) <= 2 and own.all() and possible.all()):
             raise Malformed("it is not this robot's news of this tick")
-        return Entries(facts, check_range(credits), check_range(genes))
+        check_range(step.news["credits"] + step.news["genes"])
+        return Entries(facts, credits, genes)
 
     def _obey(self, seat: Seat, step: Step) -> None:
         """Set the wheels and LEDs, and put the broadcast on the air. A bad broadcast spoils nothing else."""

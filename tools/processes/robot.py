@@ -87,7 +87,7 @@ class Pilot:
                 news = pack_tables(agent.news._asdict())
         # News always comes with the state after it, so that a robot which is restarted repeats no life.
         state = self._state() if news or self._report else {}
-        counts = len(radio.receive()), radio.dropped + self._link.dropped
+        counts = len(tick.mail) - radio.dropped, radio.dropped + self._link.dropped
         self._link.dropped, self._report = 0, False
         return robot.complete(Step(tick.tick, *applied, radio.outgoing, *counts, news, state))
 
@@ -118,7 +118,7 @@ def take_part(link: Link, hello: Hello, member: "Member | None", unpack: Callabl
 
 def _body(kit: Kit, member: "Member | None", stack: ExitStack) -> Virtual:
     if member is None:
-        return Virtual(kit.body, kit.species.tasks, kit.max_speed)
+        return Virtual(kit.body, kit.species.tasks)
     from tools.robots.fleet import open_robot  # a simulated robot is 15 MB smaller without it
 
     cap = float(wheel_limits(kit.body, kit.max_speed).cap)

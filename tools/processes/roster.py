@@ -154,7 +154,7 @@ class Roster:
         except ValueError as error:
             raise Malformed(str(error)) from None
         for name in ("genes", "credits", "pool_genes", "pool_credits"):
-            check_range(state[name])
+            check_range(content[name])
         return state
 
     def _admit(self, peer: bytes, hello: Hello) -> None:
