@@ -25,7 +25,7 @@ def flags(settings):
 
 
 def swarm(count, settings=None, **options):
-    scenario = load("monee-epuck", {"robots.count": count, **(settings or {})})
+    scenario = load("monee-epuck", {"robots.count": count, "controller.outputs": "speed-turn", **(settings or {})})
     return closing(start(scenario, Options(processes=True, **options)))
 
 

@@ -21,7 +21,7 @@ from tools.robots.fleet import Member, find, load_fleet
 from tools.swarm import build
 from tools.swarm.scenario import Scenario
 
-_STEPS_PER_S = 6000  # in lockstep on two cores
+_STEPS_PER_S = 4000  # in lockstep on two cores
 _OWN_BYTES = 30 * 2**20  # what a robot process does not share with the others
 _WORTH_SAYING_S = 20
 
@@ -51,7 +51,10 @@ def start(scenario: Scenario, options: ProcessOptions) -> Lockstep:
             _log.warning(text, sum(seat.guest for seat in seats), address, hub.key)
         engine.roster.assemble()
         if (genes := build.initial_genes(scenario)) is not None:
-            engine.restore(engine.save() | {"genes": genes})
+            try:
+                engine.restore(engine.save() | {"genes": genes})
+            except ValueError:
+                raise UserError("evolution.initial has a gene too large for the radio: keep them under 1e29.") from None
     except BaseException:
         engine.close()
         raise
