@@ -78,6 +78,9 @@ def test_a_client_from_the_manual_is_heard_and_its_mistakes_are_counted(caplog):
         until(lambda: step() and 8 in engine.save()["pool_genomes"])
         assert 66 not in engine.save()["pool_genomes"]
         assert engine.links()[0]["name"] == "mine[2J"
+        run_for(engine, 12)  # unheard, so the world no longer knows where it is
+        holds = [msgpack.unpackb(client.recv())[7] for _ in range(12)]
+        assert holds == sorted(holds) and holds[-1] and not holds[0]
         say("Left", "")
     close_socket(client)
     assert engine.notes()["messages_dropped"] >= 4 + len(mistakes)
