@@ -4,6 +4,7 @@ Unlike a pickle, the bytes cannot make anything run: they hold data, and the nam
 """
 
 import itertools
+import random
 from collections import deque
 from collections.abc import Mapping
 from enum import Enum
@@ -72,6 +73,8 @@ class _Writer:
             return ["numpy", value.dtype.str, value.shape if kind is np.ndarray else None, value.tobytes()]
         if kind is np.random.Generator and type(value.bit_generator) is np.random.PCG64:
             return ["rng", self.write(value.bit_generator.state)]
+        if kind is random.Random:
+            return ["random", self.write(value.getstate())]
         if self._classes.get(kind.__name__) is kind:
             if issubclass(kind, Enum):
                 return ["enum", kind.__name__, self.write(value.value)]
@@ -134,6 +137,9 @@ class _Reader:
                 bits = np.random.PCG64(0)
                 bits.state = self.read(state)
                 return np.random.Generator(bits)
+            case "random", state:
+                (generator := random.Random(0)).setstate(self.read(state))
+                return generator
             case "enum", name, value if issubclass(self._classes[name], Enum):
                 return self._classes[name](self.read(value))
             case "record", name, *items if _is_named_tuple(self._classes[name]):

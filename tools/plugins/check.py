@@ -29,7 +29,6 @@ from tools.swarm.scenario import Scenario
 TICKS = 400
 _ROBOTS = 6
 _GENE_SCALES = (0, 1, 1, 1, 1, 10, 10, 1000)
-_STEPS_PER_GENOME = 100
 
 
 class Finding(NamedTuple):
@@ -43,11 +42,11 @@ class _Trace(NamedTuple):
     end: dict[str, Array]
 
 
-def _readings(draw: np.random.Generator, shape: tuple[int, int]) -> Iterator[tuple[str, Array]]:
+def _readings(draw: np.random.Generator, shape: tuple[int, int], steps: int) -> Iterator[tuple[str, Array]]:
     yield "nothing in range", np.full(shape, NOTHING)
     yield "every reading at 0", np.zeros(shape, f32)
     yield "every reading at 1", np.ones(shape, f32)
-    for _ in range(_STEPS_PER_GENOME):
+    for _ in range(steps):
         yield "random readings", np.where(draw.random(shape) < draw.random(), draw.random(shape, f32), NOTHING)
 
 
@@ -57,7 +56,7 @@ def _finite(scenario: Scenario) -> str | None:
     tasks, rays = len(scenario.tasks), len(scenario.design.body.rays)
     for scale in _GENE_SCALES:
         robot = Solo(brain, scale * draw.standard_normal(brain.gene_count), tasks, rays)
-        for what, ranges in _readings(draw, (1 + tasks, rays)):
+        for what, ranges in _readings(draw, (1 + tasks, rays), scenario.ticks):
             given = f"With {what}" + (f" and genes of about {scale}" if brain.gene_count else "")
             try:
                 left, right, _ = robot.step(Senses(proximity=ranges[0], pucks=ranges[1:]))
@@ -69,10 +68,12 @@ def _finite(scenario: Scenario) -> str | None:
 
 
 def _follow(engine: Engine, stop: int) -> _Trace:
+    """Saving as it goes, since what cannot be saved may come and go."""
     world, ticks = engine.world, {}
     with closing(engine):
         while (tick := world.tick) < stop:
             engine.advance(tick + 1)
+            engine.save()
             ticks[tick] = {"pose": world.poses(), "earnings": world.earned[:, : world.count].T.copy()}
         return _Trace(ticks, world.save() | engine.save())
 
@@ -135,7 +136,7 @@ def _in_small(scenario: Scenario, ticks: int) -> Scenario:
 
 def findings(source: str | Path, settings: Mapping[str, Any] | None, ticks: int) -> Iterator[Finding]:
     """Of the plugins in use."""
-    if str(source).endswith(".py"):
+    if str(source).lower().endswith(".py"):
         raise UserError(f"{source} is a plugin, not a scenario: write --plugin {source}.")
     if not isinstance(scenario := load(source, settings), Scenario):
         raise UserError(f"{source} is a {scenario.study} scenario, and the check needs a swarm: try monee.")

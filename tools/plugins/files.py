@@ -62,7 +62,7 @@ class Plugin:
         self.path, self.name, self.source = path, Path(path).name, source
         self.sha256 = hashlib.sha256(source.encode()).hexdigest()
         self.module = ModuleType(f"swarmloop_plugin_{self.sha256[:16]}")
-        self.module.__file__ = path
+        vars(self.module).update(__file__=path, print=_print)
         sys.modules[self.module.__name__] = self.module
         linecache.cache[path] = len(source), None, source.splitlines(keepends=True), path
         try:
@@ -120,6 +120,11 @@ class Plugin:
         return UserError(f"In {self.place(lines[-1]) if lines else self.path}: {what}{advice}.")
 
 
+def _print(*values: object, **options: Any) -> None:
+    """A plugin's `print`. Standard output is for results, such as the one object of `--json`."""
+    print(*values, **{"file": sys.stderr, **options})
+
+
 def _is_controller(value: Any) -> bool:
     bases = Controller, ArrayController
     return isinstance(value, type) and issubclass(value, bases) and all(value.step is not b.step for b in bases)
@@ -134,7 +139,7 @@ def _received(path: str, copy: Path, index: int) -> Part:
 
 
 def read(path: Path) -> Plugin:
-    if path.suffix != ".py":
+    if path.suffix.lower() != ".py":
         raise UserError(f"The plugin {path} is not a Python file: give one that ends in .py.")
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -154,6 +159,8 @@ def read_all(paths: Paths) -> list[Plugin]:
 def using(plugins: Iterable[Plugin]) -> Iterator[None]:
     """These plugins, and no others, for the length of a `with` block."""
     distinct = tuple({plugin.sha256: plugin for plugin in plugins}.values())
+    if len({plugin.name for plugin in distinct}) < len(distinct):
+        raise UserError("Two plugins have the same file name, by which a saved run knows them: rename one.")
     seen: dict[tuple[Role, str], Part] = {}
     for part in (part for plugin in distinct for part in plugin.parts):
         if (first := seen.setdefault((part.role, part.name), part)) is not part:

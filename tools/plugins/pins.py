@@ -12,7 +12,7 @@ from tools.typed import Section
 
 
 class Pin(Section):
-    name: str = Field(pattern=r"^[^/\\\x00-\x1f]+\.py$", max_length=255)
+    name: str = Field(pattern=r"(?i)^[^/\\\x00-\x1f]+\.py$", max_length=255)
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
 
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 from hal.errors import UserError
 from tools.plugins.files import in_use
 from tools.plugins.pins import Pin, pin, require
+from tools.run.folder import RunFolder
 from tools.scenario.schema import BaseScenario
 
 _Scenario = TypeVar("_Scenario", bound=BaseScenario)
@@ -26,6 +27,15 @@ def pinned(scenario: _Scenario) -> _Scenario:
         raise UserError(f"--plugin is for swarms, and this is a {scenario.study} scenario: drop it.")
     new = [pin(plugin) for plugin in in_use() if plugin.sha256 not in (known.sha256 for known in pins)]
     return scenario.model_copy(update={"plugins": sorted(pins + new, key=lambda one: one.sha256)})
+
+
+def for_run(scenario: _Scenario, folder: RunFolder, resume: bool) -> _Scenario:
+    """`pinned`, for one run. One that is resumed needs the plugins that it began with."""
+    if resume and (folder / "scenario.toml").exists():
+        require(pins_of(folder.scenario()))
+    if (with_pins := pinned(scenario)) != scenario:  # or else it is one arm of a sweep, or a repeat
+        warn_of_unused([scenario])
+    return with_pins
 
 
 def warn_of_unused(scenarios: Iterable[BaseScenario]) -> None:

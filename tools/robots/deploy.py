@@ -77,7 +77,7 @@ def _load(source: str) -> SavedController:
         return avoider.built_in()
     if not path.is_file() and (own := by_name(source)):
         return own
-    if path.suffix == ".py":
+    if path.suffix.lower() == ".py":
         raise UserError(f"{path} is a plugin: give the name of its class, and add --plugin {path}.")
     return load_controller(path / "best.json" if path.is_dir() else path)
 

@@ -112,9 +112,9 @@ def sweep(
     """
     combinations = grid(arms) if isinstance(arms, Mapping) else arms
     numbers = seed_range(scenario, seeds, len(combinations))
-    if in_use():  # a scenario that names its plugins is no longer checked for misspelt names when it is changed
-        warn_of_unused([changed(scenario, settings) for settings in combinations])
-    scenario = pinned(scenario)
+    unpinned, scenario = scenario, pinned(scenario)
+    if in_use():  # this also refuses a misspelt name, which a pinned scenario would take for an absent plugin's
+        warn_of_unused([changed(unpinned, settings) for settings in combinations])
     with locked(path):
         folder = Sweep.claim(path, scenario)
         asked = [folder.add(settings, numbers) for settings in combinations]

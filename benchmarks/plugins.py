@@ -1,0 +1,55 @@
+"""Users' own code against the built-in network, through `swarmloop.run`. Rates are per CPU second, best of three."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import swarmloop
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+_NEST = {"tasks.green.reward": "in_nest", "evolution.selection": "market"}
+
+
+def _seconds(scenario: str, ticks: int, **how: Any) -> tuple[float, int]:
+    with tempfile.TemporaryDirectory(prefix="swarmloop-") as scratch:
+        began = time.process_time()
+        run = swarmloop.run(scenario, ticks=ticks, out=scratch, report=False, threads=1, **how)
+        return time.process_time() - began, run.summary["robots"]
+
+
+def _rate(scenario: str, ticks: int, example: str | None = None, settings: dict[str, Any] | None = None) -> float:
+    """Whole runs, with their set-up and files, after one that compiles."""
+    how = {"plugin": [EXAMPLES / f"{example}.py"] if example else [], "settings": settings}
+    _seconds(scenario, 1, **how)
+    seconds, robots = min(_seconds(scenario, ticks, **how) for _ in range(3))
+    return robots * ticks / seconds
+
+
+def _environment(steps: int = 5000) -> tuple[float, float]:
+    """Robot-steps a second, and seconds for a reset."""
+    env = swarmloop.parallel_env("monee", max_cycles=steps)
+    actions = dict.fromkeys(env.reset()[0], np.array([0.5, 0.6], np.float32))
+    env.step(actions)
+    began = time.process_time()
+    env.reset()
+    ready = time.process_time()
+    while env.agents:
+        env.step(actions)
+    return steps * len(actions) / (time.process_time() - ready), ready - began
+
+
+def measure() -> Iterator[tuple[str, str, str, bool]]:
+    for scenario, robots, ticks in (("monee", "100", 10_000), ("monee-10k", "10,000", 200)):
+        plain = _rate(scenario, ticks, "wander")
+        yield f"Plain controller, {robots} robots", f"{plain:,.0f} robot-steps/s", "at least 200,000", plain >= 200_000
+        network, own = (_rate(scenario, 40 * ticks, example) for example in (None, "perceptron"))
+        figure = f"{own / network:.2f} of the built-in network's speed"
+        yield f"Array form, {robots} robots", figure, "at least 0.5", own >= network / 2
+    for name, settings in (("selection scheme", None), ("reward", _NEST)):
+        yield f"Own {name}, 100 robots", f"{_rate('monee', 100_000, 'nest', settings):,.0f} robot-steps/s", "none", True
+    steps, reset = _environment()
+    yield "PettingZoo, 100 robots", f"{steps:,.0f} robot-steps/s, {1000 * reset:.0f} ms a reset", "none", True

@@ -1,0 +1,85 @@
+"""The PettingZoo environment."""
+
+import numpy as np
+import pytest
+
+from hal.errors import UserError
+from swarmloop import parallel_env
+from tests.plugins.plugin_rigs import EXAMPLES, SMALL, blocks, go
+
+zoo = pytest.importorskip("pettingzoo.test")
+parallel_to_aec = pytest.importorskip("pettingzoo.utils").parallel_to_aec
+
+
+def noisy(**how):
+    return parallel_env(settings=SMALL | {"noise.sensors": 0.3, "noise.motors": 0.1}, **how)
+
+
+def everyone(env, action):
+    return dict.fromkeys(env.agents, action)
+
+
+@pytest.mark.filterwarnings("error")
+def test_pettingzoos_own_tests_pass():
+    zoo.parallel_api_test(noisy(), 300)
+    zoo.parallel_seed_test(noisy)
+    zoo.api_test(parallel_to_aec(noisy(max_cycles=30)), 100)
+    zoo.seed_test(lambda: parallel_to_aec(noisy()), 50)
+
+
+def test_a_policy_earns_what_it_does_as_a_plugin(tmp_path):
+    def wander(seen):
+        front, left, right = seen[[7, 0, 1]].min(), seen[1:3].min(), seen[6:8].min()
+        return (1, 1) if front > 0.6 else (1, -1) if left < right else (-1, 1)
+
+    settings = {"robots.max_speed": 0.25, "tasks.red.premium": 100}
+    env, total = parallel_env(settings=SMALL | settings, max_cycles=299), 0
+    observations, _ = env.reset()
+    while env.agents:
+        observations, rewards, *_ = env.step({agent: wander(seen) for agent, seen in observations.items()})
+        total += sum(rewards.values())
+    timeline = go(tmp_path, EXAMPLES / "wander.py", 300, settings).timeline
+    assert total == timeline["pucks_green"].sum() + 100 * timeline["pucks_red"].sum() > 100
+
+
+def test_a_plugins_reward_counts():
+    env = parallel_env(EXAMPLES / "nest.toml", plugin=EXAMPLES / "nest.py")
+    env.reset()
+    rewards = env.step(everyone(env, (0, 0)))[1]
+    assert list(rewards.values()) == (env.state()[:, :2] < 1.5).all(axis=1).tolist() and any(rewards.values())
+
+
+@pytest.mark.parametrize("body", ["monee", "epuck2", "khepera3"])
+def test_observations_are_within_their_space_and_stay_as_they_were(body):
+    env = parallel_env(settings=SMALL | {"robots.body": body, "noise.sensors": 1.0, "robots.count": 19})
+    env.reset()
+    seen = [env.step(everyone(env, (9, 0.8)))[0]["robot_0"] for _ in range(200)]
+    assert all(map(env.observation_space("robot_0").contains, seen)) and len(np.unique(seen, axis=0)) > 10
+    assert env.state_space.contains(env.state())
+
+
+def test_episodes_differ_and_follow_from_the_seed():
+    def starts(env):
+        return [env.reset(seed)[0] and env.state().tobytes() for seed in (5, None, None)]
+
+    env = noisy()
+    assert starts(env) == starts(env) and len(set(starts(env))) == 3
+
+
+def test_mistakes_are_named():
+    env = noisy()
+    with pytest.raises(UserError, match="call reset"):
+        env.step({})
+    env.reset()
+    with pytest.raises(UserError, match="no action for 'robot_1'"):
+        env.step({"robot_0": (0, 0)})
+    for action in (1.0, (0, np.nan), (1, 2, 3), "ab"):
+        with pytest.raises(UserError, match="two finite numbers"):
+            env.step(everyone(env, action))
+    with pytest.raises(UserError, match="needs a swarm"):
+        parallel_env("worms")
+
+
+def test_the_manuals_loop_runs_to_its_end():
+    exec(*blocks("pettingzoo.md", "python"), names := {})
+    assert len(names["truncations"]) == 20 and all(names["truncations"].values())
