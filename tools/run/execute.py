@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tools.files import write_json
+from tools.plugins.pins import keep_copies
+from tools.plugins.scenarios import for_run
 from tools.processes.options import ProcessOptions
 from tools.run.folder import RunFolder, locked
 from tools.run.progress import Progress, silent
@@ -27,10 +29,12 @@ class Options(ProcessOptions):
 
 def execute(scenario: BaseScenario, path: Path, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """Run `scenario` into the folder at `path`, and return its summary."""
-    scenario.check()
     folder = RunFolder(path)
+    scenario = for_run(scenario, folder, options.resume)
+    scenario.check()
     with locked(path):
         summary = folder.claim(scenario, options.resume)
+        keep_copies(path)
         if ran := summary is None:
             summary = {
                 "format": SUMMARY_FORMAT,
