@@ -199,6 +199,15 @@ def test_compiled_code_is_kept_but_not_past_an_edit(swarmloop, tmp_path):
     assert digests[0] == digests[2] != digests[1] and "Compiling" not in again.stderr
 
 
+def test_a_plugin_is_forgotten_after_its_run_and_a_named_controller_wins(tmp_path, caplog):
+    own = go(tmp_path / "a", EXAMPLES / "wander.py").summary["digest"]
+    named = go(tmp_path / "b", EXAMPLES / "wander.py", settings={"controller.kind": "network"}).summary["digest"]
+    assert go(tmp_path / "c", ()).summary["digest"] == named != own
+    assert "--set controller.kind=wander" in caplog.text
+    with pytest.raises(UserError, match="but is 'wander': if that is your own, add --plugin"):
+        go(tmp_path / "d", (), settings={"controller.kind": "Wander"})
+
+
 def test_two_plugins_may_not_share_a_name(tmp_path):
     plugins = write(tmp_path, controller("return 0, 0")), write(tmp_path, controller("return 1, 1"), "other.py")
     with pytest.raises(UserError, match=r"other.py, line 5, Mine has the name of another controller in .*mine.py"):

@@ -1,6 +1,7 @@
 """`--plugin` through each command that takes it, and what saved files say of it."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from hal.errors import UserError
 from swarmloop import sweep
-from tests.plugins.plugin_rigs import EXAMPLES, SMALL, controller, go, write
+from tests.plugins.plugin_rigs import EXAMPLES, SMALL, controller, flags, go, write
 from tests.processes.swarm_rigs import emulated, running, until
 from tools.plugins.files import read_all, using
 from tools.scenario.load import load
@@ -19,6 +20,33 @@ from tools.sweep.job import Job
 BLOCKED = "import sys; sys.modules.update(numba=None, scipy=None, matplotlib=None); from tools.cli import main; main()"
 WITHOUT_NUMBA = [sys.executable, "-P", "-c", BLOCKED]
 CRASHES = controller("self.age += 1\nassert self.age < 8, 'too old'\nreturn 0.05, 0.05", "age = 0")
+
+
+def test_a_saved_run_needs_the_same_plugin_except_for_its_report(swarmloop, tmp_path):
+    mine = shutil.copy(EXAMPLES / "forager.py", tmp_path / "mine.py")
+    run = "run", "monee", *flags(SMALL), "--out", "out", "--json"
+    digest = json.loads(swarmloop(*run, "--ticks", 50, "--plugin", mine).stdout)["digest"]
+    assert all(str(tmp_path) not in (tmp_path / "out" / name).read_text() for name in ("scenario.toml", "best.json"))
+    deploy = "deploy", "out", "--robot", "sim://epuck2", "--seconds", 0.2
+    view, repeat = ("view", "out", "--gif", "a.gif", "--seconds", 0.2), ("run", "out/scenario.toml", "--json")
+    swarmloop(*deploy, "--record", "a.mcap", "--plugin", mine)
+    swarmloop("report", "out")
+    mine.write_text(mine.read_text().replace("/ 5", "/ 6"))
+    for command in (deploy, ("replay", "a.mcap"), view, (*run, "--resume", "--ticks", 50), repeat):
+        assert "add --plugin mine.py" in swarmloop(*command, status=2).stderr
+        assert "mine.py has changed" in swarmloop(*command, "--plugin", mine, status=2).stderr
+        done = swarmloop(*command, "--plugin", "out/mine.py")
+    assert json.loads(done.stdout)["digest"] == digest
+
+
+def test_a_scenario_from_init_takes_an_edited_plugin(swarmloop, tmp_path):
+    write(tmp_path, controller("return 0, 0"))
+    (tmp_path / "s.toml").write_text(swarmloop("init", "monee-epuck", "--plugin", "mine.py").stdout)
+    assert load("monee").controller.kind == "network" and 'kind = "mine"' in (tmp_path / "s.toml").read_text()
+    write(tmp_path, controller("return 0.1, 0.1"))
+    swarmloop("run", "s.toml", "--plugin", "mine.py", "--ticks", 5)
+    assert "add --plugin" in swarmloop("run", "s.toml", status=2).stderr
+    assert "--plugin is for swarms" in swarmloop("run", "worms", "--plugin", "mine.py", status=2).stderr
 
 
 def test_a_sweep_compares_a_plugin_with_the_network(swarmloop, tmp_path):
@@ -71,3 +99,16 @@ def test_the_array_form_runs_on_a_robot_without_numba(tmp_path):
     with emulated("khepera2") as robot:
         command = "deploy", folder, "--plugin", plugin, "--robot", robot.uri, "--seconds", "0.3", "--json"
         assert json.loads(subprocess.check_output([*WITHOUT_NUMBA, *command], timeout=120))["steps"] > 0
+
+
+def test_a_guest_brings_its_own_copy_of_the_plugin(tmp_path):
+    plugin = "--plugin", write(tmp_path, controller("return 0.03, -0.03"))
+    command = "run", "monee-epuck", "--set", "robots.count=2", "--listen", "127.0.0.1:0", *plugin
+    with emulated("epuck2-asercom2") as robot, running(tmp_path, *command) as launcher:
+        invitation = until(lambda: re.search(r"swarmloop (join \S+ --key \S+ --robot)", launcher.said()))[1].split()
+        with running(tmp_path, *invitation, robot.uri) as guest:
+            assert guest.wait(60) == 2 and "add --plugin mine.py" in guest.said()
+        with running(tmp_path, *invitation, robot.uri, *plugin, command=WITHOUT_NUMBA) as guest:
+            until(lambda: robot.firmware.speeds[0] > 0 > robot.firmware.speeds[1])
+            launcher.terminate()
+            assert (launcher.wait(60), guest.wait(60)) == (130, 0)
