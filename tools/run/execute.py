@@ -29,6 +29,7 @@ class Options(ProcessOptions):
 
 def execute(scenario: BaseScenario, path: Path, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """Run `scenario` into the folder at `path`, and return its summary."""
+    options.check_study(scenario.study)
     folder = RunFolder(path)
     scenario = for_run(scenario, folder, options.resume)
     scenario.check()
