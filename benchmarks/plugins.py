@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import swarmloop
+from benchmarks.timing import Row
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 _NEST = {"tasks.green.reward": "in_nest", "evolution.selection": "market"}
@@ -42,7 +43,7 @@ def _environment(steps: int = 5000) -> tuple[float, float]:
     return steps * len(actions) / (time.process_time() - ready), ready - began
 
 
-def measure() -> Iterator[tuple[str, str, str, bool]]:
+def measure() -> Iterator[Row]:
     for scenario, robots, ticks in (("monee", "100", 10_000), ("monee-10k", "10,000", 200)):
         plain = _rate(scenario, ticks, "wander")
         yield f"Plain controller, {robots} robots", f"{plain:,.0f} robot-steps/s", "at least 200,000", plain >= 200_000

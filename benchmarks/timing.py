@@ -8,6 +8,8 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import psutil
+
 COMMAND = [sys.executable, "-P", "-m", "tools"]
 Row = tuple[str, str, str, bool]
 
@@ -38,3 +40,18 @@ def cost_of(command: Sequence[object], **environment: str) -> Cost:
 
 def swarmloop(*arguments: object, **environment: str) -> Cost:
     return cost_of([*COMMAND, *arguments], **environment)
+
+
+def with_workers(*arguments: object) -> tuple[float, float]:
+    """A command's seconds, and the most memory that it and its workers held together, in GB."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    while True:
+        try:
+            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children())))
+            status = process.wait(0.2)
+        except (psutil.TimeoutExpired, psutil.NoSuchProcess):
+            continue
+        if status:
+            raise subprocess.CalledProcessError(status, process.args)
+        return time.perf_counter() - start, peak / 1e9

@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.sweep import _timed
-from benchmarks.timing import Row, swarmloop
+from benchmarks.timing import Row, swarmloop, with_workers
 from hal.rules import f32
 from sim.tmaze.maze import TASKS
 from sim.tmaze.trials import Trials, desk_for, try_machines
@@ -46,6 +45,6 @@ def measure() -> Iterator[Row]:
     yield from _trials()
     yield from _runs()
     with tempfile.TemporaryDirectory() as scratch:
-        seconds, memory = _timed("reproduce", "tmaze", "--workers", 2, "--out", Path(scratch, "paper"))
+        seconds, memory = with_workers("reproduce", "tmaze", "--workers", 2, "--out", Path(scratch, "paper"))
     yield "reproduce tmaze, on two cores", f"{seconds / 60:.1f} minutes", "under 15", seconds < 15 * 60
     yield "reproduce tmaze, memory", f"{memory:.2f} GB", "under 1 GB", memory < 1

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.sweep import _timed
+from benchmarks.timing import Row, with_workers
 from tools.scenario.load import load
 from tools.worms.search import GaitSearch
 from tools.worms.trial import Trial
@@ -26,7 +26,7 @@ def _step_seconds(settings: dict[str, object], compiled: bool = True) -> float:
     return min(times) / steps / len(state["dna"])
 
 
-def _kernel() -> Iterator[tuple[str, str, str, bool]]:
+def _kernel() -> Iterator[Row]:
     fast = _step_seconds({})
     gain = _step_seconds({}, compiled=False) / fast
     yield "Compiled against uncompiled", f"{gain:,.0f} times, at {fast * 1e9:.0f} ns a step", "at least 50", gain >= 50
@@ -40,11 +40,11 @@ def _kernel() -> Iterator[tuple[str, str, str, bool]]:
     )
 
 
-def measure() -> Iterator[tuple[str, str, str, bool]]:
+def measure() -> Iterator[Row]:
     yield from _kernel()
     with tempfile.TemporaryDirectory(prefix="swarmloop-") as scratch:
-        seconds, _ = _timed("run", "worms", "--out", Path(scratch, "run"))
+        seconds, _ = with_workers("run", "worms", "--out", Path(scratch, "run"))
         yield "A default run, with its report", f"{seconds:.1f} s", "under 10 s", seconds < 10
-        seconds, memory = _timed("reproduce", "worms", "--workers", 2, "--out", Path(scratch, "reproduce"))
+        seconds, memory = with_workers("reproduce", "worms", "--workers", 2, "--out", Path(scratch, "reproduce"))
         yield "reproduce worms", f"{seconds / 60:.1f} min", "under 10 min", seconds < 600
         yield "Its memory", f"{memory:.2f} GB", "under 1 GB", memory < 1

@@ -155,6 +155,37 @@ def test_a_new_run_starts_from_a_saved_population(tmp_path):
         run(tmp_path / "third", 1, {"evolution.initial": tmp_path / "first", "controller.outputs": "wheels"})
 
 
+def test_a_run_resumes_after_its_first_genomes_have_moved(tmp_path):
+    settings = {"evolution.initial": run(tmp_path / "first", 50).folder}
+    whole = run(tmp_path / "whole", 200, settings)
+    run(tmp_path / "parts", 100, settings)
+    (tmp_path / "first").rename(tmp_path / "moved")
+    assert results(run(tmp_path / "parts", 200, settings, resume=True).folder) == results(whole.folder)
+
+
+def test_a_start_that_failed_can_be_corrected(tmp_path):
+    with pytest.raises(api.UserError, match="--guests needs"):
+        run(tmp_path, 10, guests=1)
+    assert run(tmp_path, 10, seed=2).summary["seed"] == 2
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_users_own_scenario_file_is_never_written_over(tmp_path, resume):
+    (file := tmp_path / "scenario.toml").write_text('base = "monee"  # mine')
+    with pytest.raises(api.UserError, match="holds no run"):
+        api.run(file, ticks=10, out=tmp_path, resume=resume)
+    assert contents(tmp_path) == {"scenario.toml": b'base = "monee"  # mine'}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "keywords", "message"),
+    [("monee", {"tick": 5}, "ticks"), ("monee", {"threads": 0}, "from 1 to"), ("worms", {"processes": True}, "swarms")],
+)
+def test_a_wrong_keyword_is_named(tmp_path, scenario, keywords, message):
+    with pytest.raises(api.UserError, match=message):
+        api.run(scenario, out=tmp_path, **keywords)
+
+
 def test_the_facade_names_a_file_that_hides_one_of_ours(tmp_path):
     (tmp_path / "sim.py").touch()
     done = subprocess.run([sys.executable, "-c", "import swarmloop"], cwd=tmp_path, capture_output=True, text=True)

@@ -12,13 +12,13 @@ from typing import NamedTuple
 from hal.errors import UserError
 from tools.reproduce.folder import Reproduction
 from tools.reproduce.paper import Claim
+from tools.run.cores import cores
 from tools.run.folder import is_empty, locked
 from tools.run.progress import progress_bar
 from tools.scenario.load import changed
 from tools.studies import part
 from tools.sweep.engine import Engine, missing
 from tools.sweep.job import Job
-from tools.sweep.local import cores
 from tools.typed import flatten
 
 _TRIAL_SHARE = 0.1

@@ -1,20 +1,24 @@
 """`swarmloop.run`: what the `run` command does, for scripts and notebooks."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hal.errors import UserError, suggest
 from hal.rules import Array
 from tools.files import read_numbers
 from tools.plugins.files import Paths, read_all, using
 from tools.run.execute import Options, execute
-from tools.run.folder import default_path
+from tools.run.folder import RunFolder, default_path
 from tools.run.progress import progress_bar
 from tools.scenario.load import load
+from tools.scenario.schema import BaseScenario
+from tools.view.watch import watching
 
 
 @dataclass
@@ -44,6 +48,19 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+@contextmanager
+def running(scenario: BaseScenario, out: str | Path | None, options: Options, watch: bool) -> Iterator[Run]:
+    """Yields the finished run. One that is being watched is then played back, for as long as its page stays open."""
+    folder = Path(out).expanduser() if out else default_path(f"{scenario.name}-seed{scenario.seed}", options.resume)
+    with watching(scenario, RunFolder(folder)) if watch else nullcontext() as audience:
+        try:
+            with progress_bar(scenario.name) as progress:
+                summary = execute(scenario, folder, options, audience.following(progress) if audience else progress)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"Add --resume to the same command to carry on in {folder}.") from None
+        yield Run(folder, summary)
+
+
 def run(
     scenario: str | Path,
     *,
@@ -52,15 +69,19 @@ def run(
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     plugin: Paths = (),
+    watch: bool = False,
     **options: Any,
 ) -> Run:
     """Run a built-in scenario or a TOML file. `settings` has dotted keys, as after `--set`. `plugin` is a
     Python file, or several.
 
-    `options` are the fields of `tools.run.execute.Options`, such as `resume=True` or `report=False`.
+    `options` are the command's other options, such as `resume=True` or `processes=True`, and `report=False`.
     """
+    keywords = [*(run.__kwdefaults__ or ()), *(field.name for field in fields(Options))]
+    for keyword in options:
+        if keyword not in keywords:
+            raise UserError(f"{keyword} is not a keyword of swarmloop.run: {suggest(keyword, keywords)}")
     with using(read_all(plugin)):
-        loaded, how = load(scenario, plain(settings), plain(seed), plain(ticks)), Options(**options)
-        folder = Path(out) if out else default_path(f"{loaded.name}-seed{loaded.seed}", how.resume)
-        with progress_bar(loaded.name) as progress:
-            return Run(folder, execute(loaded, folder, how, progress))
+        loaded = load(scenario, plain(settings), plain(seed), plain(ticks))
+        with running(loaded, out, Options(**options), watch) as finished:
+            return finished

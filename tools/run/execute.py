@@ -5,7 +5,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from hal.errors import UserError
 from tools.files import write_json
+from tools.plugins.files import in_use
 from tools.plugins.pins import keep_copies
 from tools.plugins.scenarios import for_run
 from tools.processes.options import ProcessOptions
@@ -15,6 +17,7 @@ from tools.scenario.schema import BaseScenario
 from tools.studies import part
 
 SUMMARY_FORMAT = 1
+MAX_THREADS = 256
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,19 @@ class Options(ProcessOptions):
     threads: int | None = None
     """By default, as many as pay off."""
 
+    def __post_init__(self) -> None:
+        if self.threads is not None and self.threads not in range(1, MAX_THREADS + 1):
+            raise UserError(f"threads is {self.threads!r}: give a whole number from 1 to {MAX_THREADS}.")
+
 
 def execute(scenario: BaseScenario, path: Path, options: Options, progress: Progress = silent) -> dict[str, Any]:
     """Run `scenario` into the folder at `path`, and return its summary."""
     options.check_study(scenario.study)
     folder = RunFolder(path)
     scenario = for_run(scenario, folder, options.resume)
-    scenario.check()
-    with locked(path):
+    if not (options.resume and folder.checkpoint.exists()):
+        scenario.check()
+    with locked(path), folder.emptied_if_it_fails(plugin.name for plugin in in_use()):
         summary = folder.claim(scenario, options.resume)
         keep_copies(path)
         if ran := summary is None:

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from tools.typed import flatten, read_json, validate
 
 CHECKPOINT_FORMAT = 1
 _LOCK = ".lock"
+_HEADING = "# The settings of the run in this folder."
+_BEGUN_WITH = ("scenario.toml", "timeline.csv", "lives.csv")
 
 
 @contextmanager
@@ -84,8 +86,10 @@ class RunFolder:
     def claim(self, scenario: BaseScenario, resume: bool) -> dict[str, Any] | None:
         """Make the folder this scenario's. Returns the summary if it already holds the whole run."""
         if is_empty(self.path):
-            write_text(self / "scenario.toml", to_toml(scenario))
+            self._write_scenario(scenario)
             return None
+        if not self._holds_a_run():
+            raise UserError(f"{self.path} is not empty, and holds no run: choose a new or empty folder for --out.")
         if not resume:
             raise UserError(f"{self.path} is not empty: add --resume to carry on its run, or choose another --out.")
         before = _settings(self.scenario())
@@ -95,10 +99,31 @@ class RunFolder:
             raise UserError(f"{self.path} has run to {scenario.LENGTH} = {was}: give --ticks {was} or more.")
         return summary if now == was else None
 
+    def _holds_a_run(self) -> bool:
+        """A scenario.toml by itself may be the user's own."""
+        if not (file := self / "scenario.toml").is_file():
+            return False
+        return self.checkpoint.exists() or bool(self.summary()) or file.read_bytes().startswith(_HEADING.encode())
+
+    def _write_scenario(self, scenario: BaseScenario) -> None:
+        write_text(self / "scenario.toml", f"{_HEADING}\n\n{to_toml(scenario)}")
+
+    @contextmanager
+    def emptied_if_it_fails(self, copies: Iterable[str]) -> Iterator[None]:
+        """A new run that fails with nothing to resume from must not stand in the way of the corrected command."""
+        new, ours = is_empty(self.path), {self / name for name in (*_BEGUN_WITH, *copies)}
+        try:
+            yield
+        except Exception:
+            if new and set(self.path.iterdir()) <= {*ours, self / _LOCK}:
+                for file in ours:
+                    file.unlink(missing_ok=True)
+            raise
+
     def reopen(self, scenario: BaseScenario) -> None:
         """Mark the run as unfinished and of this length. A study calls this once it has accepted the checkpoint."""
         (self / "summary.json").unlink(missing_ok=True)
-        write_text(self / "scenario.toml", to_toml(scenario))
+        self._write_scenario(scenario)
 
     def save_checkpoint(self, scenario: BaseScenario, arrays: Mapping[str, Array]) -> None:
         header = json.dumps({"format": CHECKPOINT_FORMAT, "settings": scenario.model_dump(mode="json")})

@@ -1,7 +1,6 @@
 """Running a swarm: the loop that drives an engine, keeps the books and saves checkpoints."""
 
 import hashlib
-import os
 import pkgutil
 import time
 from collections.abc import Mapping
@@ -17,6 +16,7 @@ from sim.engine import Engine
 from sim.fused import Fused
 from sim.world import World
 from tools.files import read_numbers
+from tools.run.cores import cores
 from tools.run.execute import Options
 from tools.run.folder import RunFolder
 from tools.run.interrupts import deferred_interrupts
@@ -38,8 +38,7 @@ def start(scenario: Scenario, options: Options) -> Engine:
     """The scenario's swarm, just before its first tick."""
     if options.wanted:
         return pkgutil.resolve_name("tools.processes.engine:start")(scenario, options)  # type: ignore[no-any-return]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = options.threads or max(1, min(cores, scenario.robots.count // _ROBOTS_PER_THREAD))
+    threads = options.threads or max(1, min(cores(), scenario.robots.count // _ROBOTS_PER_THREAD))
     engine = Fused(World(build.setup(scenario), threads), build.species(scenario))
     if (genes := build.initial_genes(scenario)) is not None:
         engine.restore(engine.save() | {"genes": genes})
@@ -59,7 +58,8 @@ def digest(state: Mapping[str, Array]) -> str:
 
 def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progress) -> dict[str, Any]:
     saved = folder.load_checkpoint(scenario)
-    with closing(start(scenario, options)) as engine:
+    # A checkpoint has the genes, and the file that they first came from may have moved.
+    with closing(start(changed(scenario, {"evolution.initial": None}) if saved else scenario, options)) as engine:
         world, seconds = engine.world, np.zeros(())
         try:
             if saved is not None:

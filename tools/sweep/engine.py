@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from hal.errors import UserError
 from tools.plugins.files import in_use
 from tools.plugins.scenarios import pinned, warn_of_unused
+from tools.run.cores import cores
 from tools.run.folder import locked
 from tools.run.progress import Progress, silent
 from tools.scenario.load import changed
@@ -19,7 +20,7 @@ from tools.scenario.schema import BaseScenario
 from tools.sweep.cluster import run_on_cluster
 from tools.sweep.folder import Arm, Settings, Sweep
 from tools.sweep.job import Job
-from tools.sweep.local import cores, run_locally
+from tools.sweep.local import run_locally
 
 MAX_RUNS = 100_000
 _log = logging.getLogger("swarmloop")

@@ -21,11 +21,6 @@ from tools.studies import part
 from tools.sweep.job import Job, Outcome
 
 
-def cores() -> int:
-    """Those that this process may use, which under a batch system are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 class _Worker:
     def __init__(self, answers: "SimpleQueue[tuple[_Worker, Any]]") -> None:
         """Its answers go to the queue, followed by None once it has died."""
