@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from hal.errors import UserError
 from hal.rules import Array
 from onboard.journal import ROBOT, TICK, Entries
 from onboard.life import Species
@@ -35,6 +36,10 @@ def no_broadcasts(world: World, species: Species) -> Snapshot:
 
 class Engine(Protocol):
     world: World
+    realtime: bool = False
+    """Whether the clock paces it, so that its run cannot be repeated."""
+    odometry_only: bool = False
+    """Whether a physical robot has been followed by odometry alone, at any time since the run's first tick."""
 
     def advance(self, stop: int) -> Events:
         """Run towards tick `stop`, though perhaps not all the way."""
@@ -45,9 +50,24 @@ class Engine(Protocol):
     def restore(self, saved: Mapping[str, Array]) -> None:
         """Take up what any engine saved. The world has been restored first."""
 
+    def _history(self) -> Snapshot:
+        """For `save`: what stays true of a run, however it is resumed."""
+        return {"odometry_only": np.array(True)} if self.odometry_only else {}
+
+    def _restore_history(self, saved: Mapping[str, Array]) -> None:
+        self.odometry_only = "odometry_only" in saved
+
+    def links(self) -> list[dict[str, Any]]:
+        """For each physical robot: index, name, uri, ok, rate_hz, errors and note."""
+        return []
+
+    def stop_all(self, stopped: bool) -> None:
+        """Hold every physical robot's wheels at zero, or release them. Any thread may call it."""
+        raise UserError("There are no physical robots in this run.")
+
     def notes(self) -> dict[str, Any]:
         """What the summary should say of how the swarm was run. Asked after `close`."""
-        return {}
+        return {"odometry_only": True} if self.odometry_only else {}
 
     def close(self) -> None:
         return None

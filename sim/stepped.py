@@ -55,11 +55,13 @@ class OneByOne(Engine):
     def __init__(self, world: World, species: Species) -> None:
         self.world, self._species, self._air = world, species, Air(world.setup.medium.delay)
 
-    def _saved_with_air(self, robots: Sequence[snapshot.Snapshot]) -> snapshot.Snapshot:
+    def _saved(self, robots: Sequence[snapshot.Snapshot]) -> snapshot.Snapshot:
         self._air.save(air := no_broadcasts(self.world, self._species))
-        return snapshot.join(robots) | air
+        return snapshot.join(robots) | air | self._history()
 
-    def _restore_air(self, saved: Mapping[str, Array]) -> None:
+    def _restore_shared(self, saved: Mapping[str, Array]) -> None:
+        """All that is not on board."""
+        self._restore_history(saved)
         snapshot.fill(air := no_broadcasts(self.world, self._species), saved)
         self._air.restore(air)
 
@@ -86,9 +88,9 @@ class Stepped(OneByOne):
         return events
 
     def save(self) -> snapshot.Snapshot:
-        return self._saved_with_air([snapshot.save(agent.lives) for agent in self.agents])
+        return self._saved([snapshot.save(agent.lives) for agent in self.agents])
 
     def restore(self, saved: Mapping[str, Array]) -> None:
         for agent, own in zip(self.agents, by_robot(saved, self.agents[0].lives, self.world.count), strict=True):
             snapshot.restore(agent.lives, own)
-        self._restore_air(saved)
+        self._restore_shared(saved)

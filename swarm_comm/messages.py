@@ -8,6 +8,8 @@ from typing import NamedTuple
 Tables = dict[str, bytes]
 """Arrays by name, as `swarm_comm.frames.pack_tables` writes them. Empty when there is nothing to say."""
 INTERRUPTED = "it was interrupted"
+FAULTY = "its controller failed. "
+"""Followed by where and how."""
 
 
 class Hello(NamedTuple):
@@ -79,7 +81,7 @@ class Left(NamedTuple):
     """A robot's last word."""
 
     problem: str = ""
-    """Empty, or `INTERRUPTED`, only if the wheels are known to be stopped."""
+    """It is empty, or starts with `INTERRUPTED` or `FAULTY`, only if the wheels are known to be stopped."""
 
 
 FromRobot = Hello | Ready | Step | Left

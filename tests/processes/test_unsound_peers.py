@@ -89,7 +89,7 @@ def test_a_client_from_the_manual_is_heard_and_its_mistakes_are_counted(caplog):
 def test_a_robot_process_outlasts_whatever_the_world_sends():
     lifeline = os.pipe()
     with closing(Hub(2**20)) as hub:
-        process = launch(Orders(hub.address, hub.key, "t", kit_for(load("monee-epuck")), None), lifeline[0])
+        process = launch(Orders(hub.address, hub.key, "t", kit_for(load("monee-epuck"))), lifeline[0])
 
         def answer(*messages):
             for message in messages:

@@ -4,17 +4,26 @@ import json
 from typing import Any
 
 from hal.errors import UserError
-from tools.processes.orders import Kit
+from tools.processes.kit import Kit
 from tools.swarm.scenario import Scenario
-from tools.swarm.species import species
 from tools.typed import validate
 
 _NOT_ON_BOARD: Any = {"arena": {"walls"}, "robots": {"start"}, "evolution": {"initial"}}
 
 
 def kit_for(scenario: Scenario) -> Kit:
+    scenario.require_plugins()
     return Kit(
-        species(scenario), scenario.design.body, scenario.robots.max_speed, scenario.tick_s, scenario.radio.delay
+        scenario.seed,
+        scenario.tick_s,
+        scenario.robots.count,
+        scenario.robots.body,
+        scenario.robots.max_speed,
+        scenario.radio.delay,
+        {name: task.premium for name, task in scenario.tasks.items()},
+        scenario.controller.model_dump(),
+        scenario.fsm.model_dump(),
+        scenario.evolution.model_dump(exclude={"initial"}),
     )
 
 

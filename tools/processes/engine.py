@@ -40,7 +40,7 @@ def start(scenario: Scenario, options: ProcessOptions) -> Lockstep:
     rehearsal.act()
     world = World(setup)
     if options.by_the_clock:
-        engine: Lockstep = RealTime(world, scenario, seats, options.tracker)
+        engine: Lockstep = RealTime(world, scenario, seats, options)
     else:
         engine = Lockstep(world, scenario, seats)
     try:

@@ -133,6 +133,11 @@ class Floor:
             "note": trouble or ("stopped" if self.stopped else ""),
         }
 
+    @property
+    def untracked(self) -> bool:
+        """Whether any robot is followed by odometry alone."""
+        return not all(map(self._marker, self._robots))
+
     def notes(self, unconfirmed: Sequence[Seat]) -> dict[str, Any]:
         if not self._robots:
             return {}
@@ -143,7 +148,7 @@ class Floor:
             for link, (seat, standing) in zip(self.links(), self._robots.items(), strict=True)
         ]
         dropped = {"tracker_messages_dropped": self._tracker.dropped} if self._tracker else {}
-        return {"odometry_only": any(robot["pose"] == "odometry" for robot in robots), "physical": robots, **dropped}
+        return {"physical": robots, **dropped}
 
     def close(self) -> None:
         if self._tracker:

@@ -31,8 +31,6 @@ _SPARE_BYTES = 2**20
 
 
 class Lockstep(OneByOne):
-    realtime = False
-
     def __init__(self, world: World, scenario: Scenario, seats: Sequence[Seat]) -> None:
         super().__init__(world, kind := species(scenario))
         self._channel = channel = Channel(secrets.randbits(32), world.count, kind.tasks, kind.brain.gene_count)
@@ -155,22 +153,15 @@ class Lockstep(OneByOne):
     def save(self) -> snapshot.Snapshot:
         if not self.realtime:  # where the robots report as they go, so that nobody waits for the slowest
             self._sync([{}] * self.world.count)
-        return self._saved_with_air([seat.state for seat in self.roster.seats])
+        return self._saved([seat.state for seat in self.roster.seats])
 
     def restore(self, saved: Mapping[str, Array]) -> None:
         states = by_robot(saved, self.roster.like, self.world.count)
-        self._restore_air(saved)
+        self._restore_shared(saved)
         self._sync([self.roster.read_state(pack_tables(state)) for state in states])
 
-    def links(self) -> list[dict[str, Any]]:
-        """For each physical robot: index, name, uri, ok, rate_hz, errors and note."""
-        return []
-
-    def stop_all(self, stopped: bool) -> None:
-        """Hold every physical robot's wheels at zero, or release them. Any thread may call it."""
-
     def notes(self) -> dict[str, Any]:
-        return {
+        return super().notes() | {
             "mode": "realtime" if self.realtime else "lockstep",
             "radio_delivered": self._heard,
             "radio_lost_in_model": self._lost_in_model,

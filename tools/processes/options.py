@@ -9,12 +9,11 @@ from typing import Any
 import click
 
 from hal.errors import UserError
-from tools.scenario.load import load
 
 
 @dataclass(frozen=True)
 class ProcessOptions:
-    """Each field is a flag of `run`, and a keyword of `swarmloop.run`."""
+    """Each field is a keyword of `swarmloop.run`, and each but the last is a flag of `run`."""
 
     processes: bool = False
     realtime: bool = False
@@ -23,6 +22,8 @@ class ProcessOptions:
     tracker: str | None = None
     listen: str | None = None
     guests: int | None = None
+    on_fault: Callable[[str], None] | None = None
+    """Told of each of the summary's `faults`."""
 
     @property
     def by_the_clock(self) -> bool:
@@ -54,11 +55,13 @@ _FLAGS = (
 
 
 def process_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(command)
-    def checked(source: str, **given: Any) -> Any:
-        options = ProcessOptions(**{field.name: given[field.name] for field in fields(ProcessOptions)})
-        if options.wanted:
-            options.check_study(load(source).study)
-        return command(source=source, **given)
+    """Give `run` the flags. A run in real time carries on through faults, and fails once its results are saved."""
 
-    return functools.reduce(lambda decorated, flag: flag(decorated), reversed(_FLAGS), checked)
+    @functools.wraps(command)
+    def judged(**given: Any) -> None:
+        faults: list[str] = []
+        command(**given, on_fault=faults.append)
+        if faults:
+            raise UserError(f"The results are saved, but the run had a fault. {faults[-1]}")
+
+    return functools.reduce(lambda decorated, flag: flag(decorated), reversed(_FLAGS), judged)

@@ -1,17 +1,15 @@
-"""All that a robot process is started with.
+"""All that a robot process is started with. It passes from the launcher to its own child as JSON."""
 
-Orders pass from the launcher to its own child, pickled as `multiprocessing` would, so that the child need not load
-the scenario's schema, which would double its size. Nothing that comes over a socket or from a file is unpickled.
-"""
-
+import json
 import os
-import pickle
 import subprocess
 import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from hal.bodies import Body
-from onboard.life import Species
+from tools.processes.kit import Kit
 
 if TYPE_CHECKING:
     from tools.robots.fleet import Member
@@ -19,23 +17,22 @@ if TYPE_CHECKING:
 _VARIABLE = "SWARMLOOP_ORDERS"  # other users can read a command line, but not an environment
 
 
-class Kit(NamedTuple):
-    """What every robot of a swarm has on board. `tools.processes.briefing` makes it."""
-
-    species: Species
-    body: Body
-    max_speed: float | None
-    tick_s: float
-    delay: int
-
-
 class Orders(NamedTuple):
     address: str
     key: str
     ticket: str
     kit: Kit
-    member: "Member | None"
+    member: "Member | None" = None
     """The physical robot to drive, if any."""
+    plugins: Sequence[tuple[str, Path]] = ()
+    """The path of each, and a copy of it, as the user's own file may be edited during the run."""
+
+    def using_plugins(self) -> AbstractContextManager[None]:
+        if not self.plugins:
+            return nullcontext()
+        from tools.plugins.files import loaded, using
+
+        return using([loaded(path, Path(copy).read_text("utf-8")) for path, copy in self.plugins])
 
 
 def launch(orders: Orders, lifeline: int) -> subprocess.Popen[bytes]:
@@ -44,12 +41,17 @@ def launch(orders: Orders, lifeline: int) -> subprocess.Popen[bytes]:
         [sys.executable, "-P", "-m", "tools.processes.robot"],
         stdin=lifeline,
         stdout=2,
-        env=os.environ | {_VARIABLE: pickle.dumps(orders).hex(), "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {_VARIABLE: json.dumps(orders, default=os.fspath), "OPENBLAS_NUM_THREADS": "1"},
         process_group=None if sys.platform == "win32" else 0,  # Ctrl-C is for the launcher, which saves first
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
 
 
 def own_orders() -> Orders:
-    orders: Orders = pickle.loads(bytes.fromhex(os.environ.pop(_VARIABLE)))
-    return orders
+    address, key, ticket, kit, member, plugins = json.loads(os.environ.pop(_VARIABLE))
+    if member:
+        from tools.robots.fleet import Member
+
+        *identity, fleet = member
+        member = Member(*identity)._replace(fleet=fleet and Path(fleet))
+    return Orders(address, key, ticket, Kit(*kit), member, plugins)

@@ -19,6 +19,7 @@ from swarm_comm.frames import Malformed
 from swarm_comm.messages import Step
 from tools.processes.floor import Floor
 from tools.processes.lockstep import Lockstep
+from tools.processes.options import ProcessOptions
 from tools.processes.roster import POLL_S, Seat
 from tools.swarm.scenario import Scenario
 
@@ -47,10 +48,10 @@ class _Attendance:
 class RealTime(Lockstep):
     realtime = True
 
-    def __init__(self, world: World, scenario: Scenario, seats: Sequence[Seat], tracker: str | None) -> None:
+    def __init__(self, world: World, scenario: Scenario, seats: Sequence[Seat], options: ProcessOptions) -> None:
         super().__init__(world, scenario, seats)
         try:
-            self._floor = Floor(world, seats, tracker)
+            self._floor = Floor(world, seats, options.tracker)
         except BaseException:
             self.roster.close()
             raise
@@ -58,6 +59,8 @@ class RealTime(Lockstep):
         self._attendance = {seat: _Attendance() for seat in seats}
         self._waiting: set[Seat] = set()
         self._unconfirmed: list[Seat] = []
+        self._faults: list[str] = []
+        self._on_fault = options.on_fault
         self._due: float | None = None
         self._asked = -1
         self._steps = self._on_time = self._rejoins = 0
@@ -74,6 +77,7 @@ class RealTime(Lockstep):
         self._collect(due)
         began = max(due, time.monotonic() - _SPREAD * self._tick_s)  # ticks that were missed are not made up for
         self._floor.place()
+        self.odometry_only |= self._floor.untracked
         world.observe()
         self._asked, every = world.tick, self._in_ticks(_REPORT_EVERY_S)
         for seat, tick in zip(seats, self._ticks(), strict=True):
@@ -190,13 +194,23 @@ class RealTime(Lockstep):
 
     def notes(self) -> dict[str, Any]:
         on_time = {"steps_on_time": round(self._on_time / self._steps, 4)} if self._steps else {}
-        return super().notes() | on_time | {"rejoins": self._rejoins} | self._floor.notes(self._unconfirmed)
+        physical = self._floor.notes(self._unconfirmed)
+        poses = {"odometry_only": self.odometry_only} if physical else {}
+        return super().notes() | on_time | {"rejoins": self._rejoins, "faults": self._faults} | poses | physical
 
     def close(self) -> None:
         try:
             self._unconfirmed = self.roster.close()
         finally:
             self._floor.close()
-        for seat in self._unconfirmed if self._asked >= 0 else ():
+        if self._asked < 0:
+            return  # no wheel has turned, and a failed start is reported as a whole
+        failed = {seat.fault: seat for seat in reversed(self.roster.seats) if seat.fault}  # each fault once
+        self._faults = [f"{seat}: {fault}" for fault, seat in reversed(failed.items())]
+        for seat in self._unconfirmed:
             why = seat.problem.removesuffix(".") or "it does not answer"
-            _log.error("%s has not confirmed its stop (%s): check that it stands still.", seat, why)
+            self._faults.append(f"{seat} has not confirmed its stop ({why}): check that it stands still.")
+        for fault in self._faults:
+            _log.error("%s", fault)
+            if self._on_fault:
+                self._on_fault(fault)

@@ -11,19 +11,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hal.errors import UserError
-from hal.robot import Command
+from hal.robot import Command, Senses
 from hal.wheels import wheel_limits
 from onboard import loop, snapshot
 from onboard.agent import Agent
 from swarm_comm.frames import pack_tables, unpack_tables
 from swarm_comm.link import Link
-from swarm_comm.messages import INTERRUPTED, Bye, Hello, Left, Ready, Step, Sync, Tables, Tick, Welcome
+from swarm_comm.messages import FAULTY, INTERRUPTED, Bye, Hello, Left, Ready, Step, Sync, Tables, Tick, Welcome
 from swarm_comm.radio import Channel, FrameRadio
 from tools.processes.bodies import Mixed, Virtual
-from tools.processes.orders import Kit, own_orders
+from tools.processes.kit import Kit
+from tools.processes.orders import own_orders
 
 if TYPE_CHECKING:
     from tools.robots.fleet import Member
+
+
+class _ControllerFault(UserError):
+    """The fault of a user's controller or selection scheme, rather than of the robot or its link."""
 
 
 class Pilot:
@@ -31,10 +36,11 @@ class Pilot:
 
     def __init__(self, link: Link, welcome: Welcome, kit: Kit, robot: Virtual) -> None:
         self._link, self._robot, self._tick_s = link, robot, kit.tick_s
-        kind = kit.species
+        kind = kit.species()
         channel = Channel(welcome.run, kind.cycle.swarm_size, kind.tasks, kind.brain.gene_count)
         self._radio = FrameRadio(channel, kit.delay)
         self._agent = Agent(kind, len(robot.body.rays), welcome.robot, self._radio)
+        self.needs = self._agent.needs
         self._latest, self._report = -1, False
         self._sync(welcome.state)
 
@@ -54,7 +60,7 @@ class Pilot:
             self._latest, self._report = message.tick, self._report or message.report
             if not self._link.behind:  # a slow robot acts on the newest tick alone
                 began = time.monotonic()
-                self._link.send(self._step(message))
+                self._link.send(self._answer(message))
                 self._robot.rest(began + self._tick_s - time.monotonic())
         return message
 
@@ -71,9 +77,18 @@ class Pilot:
         self._link.send(Ready(self._state(), self._robot.model.name, self._robot.model.radius))
 
     def _state(self) -> Tables:
-        return pack_tables(snapshot.save(self._agent.lives))
+        try:
+            return pack_tables(snapshot.save(self._agent.lives))
+        except UserError as error:
+            raise _ControllerFault(error) from error
 
-    def _step(self, tick: Tick) -> Step:
+    def step(self, senses: Senses) -> Command:
+        try:
+            return self._agent.step(senses)
+        except UserError as error:
+            raise _ControllerFault(error) from error
+
+    def _answer(self, tick: Tick) -> Step:
         agent, radio, robot = self._agent, self._radio, self._robot
         radio.tune(tick.tick, tick.mail)
         robot.feel()
@@ -82,7 +97,7 @@ class Pilot:
             applied = robot.drive(Command())
         else:
             agent.tick = tick.tick
-            applied = loop.tick(robot, agent)[1]
+            applied = loop.tick(robot, self)[1]
             if len(agent.news.facts):
                 news = pack_tables(agent.news._asdict())
         # News always comes with the state after it, so that a robot which is restarted repeats no life.
@@ -105,7 +120,7 @@ def take_part(link: Link, hello: Hello, member: "Member | None", unpack: Callabl
                 message = Pilot(link, message, kit, _body(kit, member, stack)).fly()
         problem = ""
     except UserError as error:
-        problem = str(error)[:2000]
+        problem = f"{FAULTY if isinstance(error, _ControllerFault) else ''}{error}"[:2000]
         raise
     except (KeyboardInterrupt, SystemExit):
         problem = INTERRUPTED
@@ -118,12 +133,12 @@ def take_part(link: Link, hello: Hello, member: "Member | None", unpack: Callabl
 
 def _body(kit: Kit, member: "Member | None", stack: ExitStack) -> Virtual:
     if member is None:
-        return Virtual(kit.body, kit.species.tasks)
+        return Virtual(kit.body, len(kit.premiums))
     from tools.robots.fleet import open_robot  # a simulated robot is 15 MB smaller without it
 
     cap = float(wheel_limits(kit.body, kit.max_speed).cap)
     real = stack.enter_context(open_robot(member, kit.tick_s, cap, {"proximity", "odometry"}))
-    return Mixed(real, kit.body, kit.species.tasks, kit.max_speed)
+    return Mixed(real, kit.body, len(kit.premiums), kit.max_speed)
 
 
 def _end_with_the_launcher() -> None:
@@ -135,7 +150,7 @@ def _end_with_the_launcher() -> None:
 def main() -> None:
     Thread(target=_end_with_the_launcher, daemon=True).start()
     orders = own_orders()
-    with closing(Link(orders.address)) as link:
+    with orders.using_plugins(), closing(Link(orders.address)) as link:
         try:
             take_part(link, Hello(orders.key, orders.ticket), orders.member, lambda _: orders.kit)
         except UserError:

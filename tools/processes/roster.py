@@ -16,7 +16,8 @@ from sim.placement import first_misplaced
 from sim.scene import Setup
 from swarm_comm.frames import Malformed, check_range, pack_tables, unpack_floats, unpack_tables
 from swarm_comm.hub import Hub
-from swarm_comm.messages import INTERRUPTED, Bye, FromRobot, Hello, Left, Ready, Step, Tables, ToRobot, Welcome
+from swarm_comm.messages import FAULTY, INTERRUPTED, Bye, FromRobot, Hello, Left, Ready, Step, Tables, ToRobot, Welcome
+from tools.plugins.files import in_use
 from tools.processes.briefing import kit_for, write_briefing
 from tools.processes.orders import Orders, launch
 from tools.robots.fleet import Member
@@ -46,6 +47,8 @@ class Seat:
     """Why it is empty."""
     state: snapshot.Snapshot = field(default_factory=dict)
     """The last that was heard of what is on board."""
+    fault: str = ""
+    """The first failure of a controller in it."""
     model: str = ""
     radius: float = 0.0
 
@@ -66,6 +69,7 @@ class Roster:
         self.on_ready: Callable[[Seat], None] = lambda seat: None
         self.on_loss: Callable[[Seat], None] = lambda seat: None
         self._setup, self._run, self._kit, self._briefing = setup, run, kit_for(scenario), write_briefing(scenario)
+        self._plugins = [(plugin.path, plugin.copy) for plugin in in_use()]
         self._tables = snapshot.save(like)
         self._by_peer: dict[bytes, Seat] = {}
         self._lifeline = os.pipe()
@@ -73,7 +77,7 @@ class Roster:
     def launch(self, seat: Seat) -> None:
         self.end_process(seat)
         seat.ticket, seat.launched_at, seat.problem = secrets.token_hex(8), time.monotonic(), ""
-        orders = Orders(self.hub.address, self.hub.key, seat.ticket, self._kit, seat.member)
+        orders = Orders(self.hub.address, self.hub.key, seat.ticket, self._kit, seat.member, self._plugins)
         seat.process = launch(orders, self._lifeline[0])
 
     def end_process(self, seat: Seat) -> None:
@@ -113,6 +117,8 @@ class Roster:
     def vacate(self, seat: Seat, problem: str) -> None:
         self._by_peer.pop(seat.peer, None)
         seat.peer, seat.ticket, seat.ready, seat.silent, seat.problem = b"", "", False, False, problem
+        if problem.startswith(FAULTY):
+            seat.fault = seat.fault or problem
         self.on_loss(seat)
 
     def send(self, seat: Seat, message: ToRobot) -> None:
@@ -202,7 +208,9 @@ class Roster:
             for seat in self.seats:
                 self.end_process(seat)
             self.hub.close()
-        return [seat for seat in self.seats if seat.member and seat.problem not in (_LEFT, INTERRUPTED)]
+        return [
+            seat for seat in self.seats if seat.member and not seat.problem.startswith((_LEFT, INTERRUPTED, FAULTY))
+        ]
 
 
 def check_starts(setup: Setup, members: Sequence[Member]) -> None:
