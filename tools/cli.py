@@ -1,6 +1,9 @@
 """The `swarmloop` command. A subcommand's module is imported only when it is run, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
+import os
 import pkgutil
 import sys
 from typing import Any
@@ -28,6 +31,7 @@ COMMANDS = {
     "replay": ("tools.robots.replay:replay", "Feed a recording to its controller and compare the commands."),
 }
 _TAKE_PLUGINS = {"run", "sweep", "init", "check", "view", "deploy", "join", "replay"}
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports make some 300,000, and hardly any garbage
 
 
 class _Commands(click.Group):
@@ -51,6 +55,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except UserError as error:
             _leave(f"Error: {error}", 2)
+        except click.UsageError as error:
+            _leave(f"Error: {error.format_message()} See `{(error.ctx or ctx).command_path} --help`.", 2)
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
@@ -81,4 +87,7 @@ def swarmloop() -> None:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing of ours uses them, and they spin as NumPy loads
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python searches every module for garbage on its way out
     swarmloop(prog_name="swarmloop")

@@ -1,10 +1,11 @@
 """Statistics over runs. None of them assumes a distribution, as runs that never take off make results bimodal."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy  # loads a sub-package on first use, and scipy.stats is slow to load
+import scipy  # loads a sub-package on first use, and each is slow to load
 from numpy.typing import ArrayLike
 
 from hal.rules import Array
@@ -44,7 +45,8 @@ def median_interval(samples: ArrayLike) -> Estimate:
     ordered = np.concatenate([np.sort(values, axis=0), np.full((1, *values.shape[1:]), np.nan)])  # rank -1 is NaN
     count = np.sum(~np.isnan(values), axis=0)
     ranks = np.arange(len(values)).reshape(-1, *[1] * np.ndim(count))
-    outside = np.sum(scipy.special.bdtr(ranks, count, 0.5) <= ALPHA / 2, axis=0)
+    chances = scipy.special.bdtr(ranks, count, 0.5) if len(values) > 1 else np.ones(values.shape)  # spares the import
+    outside = np.sum(chances <= ALPHA / 2, axis=0)
 
     def at(rank: Array) -> Any:
         return np.take_along_axis(ordered, np.asarray(rank)[None], axis=0)[0]
@@ -97,7 +99,7 @@ def fisher_log10_p(tables: ArrayLike) -> Array:
     It agrees with `scipy.stats.fisher_exact`, but takes many tables at once and does not underflow in a large swarm.
     """
     a, b, c, d = np.asarray(tables, np.int64).reshape(-1, 4).T[..., None]
-    log_factorial = scipy.special.gammaln(np.arange((a + b + c + d).max(initial=0) + 1) + 1)
+    log_factorial = np.array([math.lgamma(n + 1) for n in range((a + b + c + d).max(initial=0) + 1)])
     # Every table with the same margins is this one with `move` added to a and d, and taken from b and c.
     least, most = -np.minimum(a, d), np.minimum(b, c)
     moves = least + np.arange((most - least).max(initial=0) + 1)
