@@ -57,12 +57,19 @@ def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
     write_csv(path, header, ((cell if cell == cell else None for cell in row) for row in cells))
 
 
-def read_numbers(path: Path) -> dict[str, Array]:
-    """The columns of a CSV file of numbers, such as `timeline.csv`."""
+def read_numbers(path: Path, *needed: str) -> dict[str, Array]:
+    """The columns of a CSV file of numbers, such as `timeline.csv`. It is refused if it lacks any that are `needed`."""
     try:
         with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings(action="ignore"):  # of no rows
             header = file.readline().strip().split(",")
             rows = np.loadtxt(file, delimiter=",", ndmin=2)
-        return dict(zip(header, rows.T if rows.size else np.zeros((len(header), 0)), strict=True))
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot read {path}: {error}") from None
+        columns = dict(zip(header, rows.T if rows.size else np.zeros((len(header), 0)), strict=True))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError:
+        columns = {}
+    if len(columns) < 2:
+        raise UserError(f"{path} is not a header and rows of numbers, with commas between: restore it.")
+    if absent := [name for name in needed if name not in columns]:
+        raise UserError(f"{path} has no column {absent[0]}: restore it.")
+    return columns

@@ -1,12 +1,13 @@
 """Files that people type: reading them, and turning any mistake into one sentence that names the key."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from hal.errors import UserError, suggest
 
@@ -20,6 +21,17 @@ class KeyProblem(ValueError):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{key} {problem}")
         self.key, self.problem = key, problem
+
+
+def matching(pattern: str, wanted: str) -> AfterValidator:
+    """Like a field's `pattern`, but the error says in words what the text should be."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"should be {wanted}")
+        return text
+
+    return AfterValidator(check)
 
 
 def _forgiven(value: Any, kind: Any) -> Any:

@@ -116,3 +116,13 @@ def test_robots_beyond_the_listed_starts_are_scattered_in_their_region():
     assert (poses[:, :2] >= (8, 1)).all() and (poses[:, :2] <= (12, 4)).all()
     assert poses[:, :2].mean(axis=0) == pytest.approx((10, 2.5), abs=0.3)
     assert abs(np.exp(1j * poses[:, 2]).mean()) < 0.15
+
+
+def test_values_may_be_written_as_python_writes_them():
+    radio = load("monee", parse_settings(["radio.loss=.5", "radio.range=2.", "radio.walls_block=True"])).radio
+    assert (radio.loss, radio.range, radio.walls_block) == (0.5, 2.0, True)
+
+
+def test_a_slip_on_the_command_line_gets_one_line(swarmloop):
+    assert swarmloop("run", "monee", "--tick", 5, status=2).stderr.count("\n") == 1
+    assert "but is 1.5" in swarmloop("run", "monee", "--ticks", "15e-1", status=2).stderr

@@ -242,3 +242,10 @@ def test_a_scheduler_that_is_not_there_is_refused(swarmloop):
             assert (
                 f"No Dask scheduler answers at {address}" in swarmloop(*SWEEP, "--scheduler", address, status=2).stderr
             )
+
+
+def test_a_sweep_in_which_no_run_could_start_can_be_corrected(swarmloop, tmp_path):
+    command = ("sweep", "monee", "--seeds", 1, "--ticks", 5, "--out", "out")
+    swarmloop(*command, "--set", "evolution.initial=nowhere", status=1)
+    swarmloop(*command)
+    assert (tmp_path / "out/runs.csv").read_text().count("\n") == 2

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -36,6 +37,13 @@ figcaption { color: #555; font-size: .9rem }
 table { border-collapse: collapse; margin: 1rem 0; font-size: .9rem; display: block; overflow-x: auto }
 th, td { text-align: left; padding: .25rem .8rem; border-bottom: 1px solid #ddd; vertical-align: top }
 """
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.rc_context(_PLOT_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the figure shows a box in its place
+        yield
 
 
 @dataclass
@@ -77,7 +85,7 @@ class Page:
     @contextmanager
     def figure(self, caption: str, size: tuple[float, float] = (8, 3.4), name: str = "") -> Iterator[Figure]:
         """A figure to draw on, which joins the page when the block ends. `name` is that of its exported files."""
-        with matplotlib.rc_context(_PLOT_STYLE):
+        with _styled():
             layout = ConstrainedLayoutEngine()
             drawing = _Drawing(name or f"figure-{len(self._drawings) + 1}", Figure(figsize=size, layout=layout))
             self._drawings.append(drawing)
@@ -95,7 +103,7 @@ class Page:
         """Save each figure as PDF and PNG, and its data as CSV."""
         folder.mkdir(exist_ok=True)
         for drawing in self._drawings:
-            with matplotlib.rc_context(_PLOT_STYLE), replacing(folder / f"{drawing.name}.pdf") as file:
+            with _styled(), replacing(folder / f"{drawing.name}.pdf") as file:
                 drawing.figure.savefig(file, format="pdf", dpi=200)
             with replacing(folder / f"{drawing.name}.png") as file:
                 file.write(drawing.png.getvalue())

@@ -11,12 +11,11 @@ from tools.plugins.files import in_use
 from tools.plugins.pins import keep_copies
 from tools.plugins.scenarios import for_run
 from tools.processes.options import ProcessOptions
-from tools.run.folder import RunFolder, locked
+from tools.run.folder import SUMMARY_FORMAT, RunFolder, locked
 from tools.run.progress import Progress, silent
 from tools.scenario.schema import BaseScenario
 from tools.studies import part
 
-SUMMARY_FORMAT = 1
 MAX_THREADS = 256
 
 

@@ -21,6 +21,7 @@ from tools.scenario.write import to_toml
 from tools.typed import flatten, read_json, validate
 
 CHECKPOINT_FORMAT = 1
+SUMMARY_FORMAT = 1
 _LOCK = ".lock"
 _HEADING = "# The settings of the run in this folder."
 _BEGUN_WITH = ("scenario.toml", "timeline.csv", "lives.csv")
@@ -29,11 +30,13 @@ _BEGUN_WITH = ("scenario.toml", "timeline.csv", "lives.csv")
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Sole use of a folder, which is made if need be. The lock goes with the process, even after `kill -9`."""
-    folder.mkdir(parents=True, exist_ok=True)
     try:
+        folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / _LOCK).acquire(blocking=False)
     except Timeout:
         raise UserError(f"Another command is working in {folder}: wait for it, or choose another --out.") from None
+    except OSError as error:
+        raise UserError(f"Cannot write in {folder} ({error.strerror}): use a folder that you can write in.") from None
     with lock:
         yield
 
@@ -53,6 +56,11 @@ def default_path(name: str, resume: bool) -> Path:
 
 def _settings(scenario: BaseScenario) -> dict[str, Any]:
     return dict(flatten(scenario.model_dump(mode="json")))
+
+
+def _check_format(file: Path, found: object, known: int) -> None:
+    if found != known:
+        raise UserError(f"{file} has format {found!s:.20}, which needs a newer swarmloop: upgrade it.")
 
 
 def _check_same(before: Mapping[str, Any], scenario: BaseScenario, source: Path) -> None:
@@ -81,7 +89,13 @@ class RunFolder:
 
     def summary(self) -> dict[str, Any] | None:
         """The results, if the run is finished."""
-        return read_json(self / "summary.json") if (self / "summary.json").exists() else None
+        if not (file := self / "summary.json").exists():
+            return None
+        summary = read_json(file)
+        if not isinstance(summary, dict) or "format" not in summary:
+            raise UserError(f"{file} is not a run's summary: delete it, and --resume writes it again.")
+        _check_format(file, summary["format"], SUMMARY_FORMAT)
+        return summary
 
     def claim(self, scenario: BaseScenario, resume: bool) -> dict[str, Any] | None:
         """Make the folder this scenario's. Returns the summary if it already holds the whole run."""
@@ -140,8 +154,7 @@ class RunFolder:
             version, settings = header["format"], header["settings"]
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise self.damaged(str(error)) from None
-        if version != CHECKPOINT_FORMAT:
-            raise UserError(f"{self.checkpoint} has format {version}, which needs a newer swarmloop: upgrade it.")
+        _check_format(self.checkpoint, version, CHECKPOINT_FORMAT)
         # Through the schema, so that a key which was added since has its default.
         _check_same(_settings(validate(type(scenario), settings, self.checkpoint)), scenario, self.checkpoint)
         return arrays

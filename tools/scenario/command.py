@@ -2,7 +2,7 @@
 
 import click
 
-from tools.scenario.load import BUILT_IN, load, parse_settings
+from tools.scenario.load import BUILT_IN, load, parse_settings, parse_value
 from tools.scenario.write import to_toml
 
 SCENARIO_HELP = f"SCENARIO is a TOML file or one of: {', '.join(BUILT_IN)}."
@@ -15,7 +15,12 @@ set_option = click.option(
     callback=lambda _context, _option, pairs: parse_settings(pairs),
     help="Change a setting, such as robots.count=50. May be repeated.",
 )
-ticks_option = click.option("--ticks", type=int, help="How long to run: ticks, or generations of offline evolution.")
+ticks_option = click.option(
+    "--ticks",
+    metavar="INTEGER",
+    callback=lambda _context, _option, text: text if text is None else parse_value(text),  # so that 1e6 will do
+    help="How long to run: ticks, or generations of offline evolution.",
+)
 
 
 @click.command(epilog=SCENARIO_HELP)

@@ -1,5 +1,6 @@
 """From a built-in name or a TOML file, and settings on top of it, to a checked scenario."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,7 +16,11 @@ _Scenario = TypeVar("_Scenario", bound=BaseScenario)
 
 
 def parse_value(text: str) -> Any:
-    """A value as TOML reads it. Anything else is text, so `random` needs no quotes."""
+    """A value as TOML reads it, or as Python writes `True` and `.5`. The rest is text, so `random` needs no quotes."""
+    if text.strip() in ("True", "False"):
+        return text.strip() == "True"
+    if re.fullmatch(r"\s*-?(\.[0-9]+|[0-9]+\.)\s*", text):
+        return float(text)
     try:
         return lower_keys(tomllib.loads(f"value = {text}")["value"])
     except (ValueError, RecursionError):
@@ -39,7 +44,9 @@ def changed(scenario: _Scenario, settings: Mapping[str, Any]) -> _Scenario:
     if settings.get("study", scenario.study) != scenario.study:
         raise UserError("study cannot be changed by a setting: start from a scenario of the other kind.")
     for key, value in settings.items():
-        *sections, last = key.split(".")
+        *sections, last = names = key.split(".")
+        if not all(names):
+            raise UserError(f"The setting {key!r} lacks a name: write it like robots.count=50.")
         inner = table
         for section in sections:
             inner = inner.setdefault(section, {})
@@ -68,6 +75,8 @@ def load(
     source: str | Path, settings: Mapping[str, Any] | None = None, seed: int | None = None, ticks: int | None = None
 ) -> BaseScenario:
     path = BUILT_IN.get(str(source).lower(), Path(source))
+    if path.is_dir():
+        raise UserError(f"{path} is a folder: give a TOML file, such as a run's scenario.toml.")
     if not path.exists():
         raise UserError(f"{source} is neither a file nor a built-in scenario: {suggest(str(source), BUILT_IN)}")
     table = {"name": path.stem, **_read(path)}

@@ -1,11 +1,13 @@
 """What every scenario has. Each study adds its own sections."""
 
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from tools.typed import Section
+from tools.typed import Section, matching
+
+_FolderName = Annotated[str, matching(r"[^/\\\x00-\x1f\ud800-\udfff]{1,100}", "up to 100 characters, with no slash")]
 
 
 class BaseScenario(Section):
@@ -16,7 +18,7 @@ class BaseScenario(Section):
     """Version of the scenario format."""
     study: str
     """The kind of experiment: swarm, tmaze or worms."""
-    name: str = Field(default="scenario", pattern=r"^[^/\\\x00-\x1f]+$", max_length=100)
+    name: _FolderName = "scenario"
     """Names the run's folder and its report."""
     seed: int = Field(default=1, ge=0, lt=2**63)
     """Fixes every random draw."""

@@ -36,7 +36,7 @@ def final_share(arm: Arm, colour: str) -> Array:
 
 def read_lives(folder: RunFolder) -> Columns:
     """The columns of `lives.csv`, and `pucks` of all colours."""
-    lives = read_numbers(folder / "lives.csv")
+    lives = read_numbers(folder / "lives.csv", "death", "distance", "offspring")
     credits = (lives[name] for name in lives if name.startswith("credits_"))
     return {**lives, "pucks": sum(credits, np.zeros(lives["death"].size))}
 

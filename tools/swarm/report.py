@@ -71,7 +71,8 @@ def report(scenario: Any, folder: RunFolder) -> Page:
             for key, x in results.items()
         ),
     )
-    _timeline(page, list(scenario.tasks), read_numbers(folder / "timeline.csv"))
+    needed = ("tick", "inseminations", "genomes_received", *(f"pucks_{task}" for task in scenario.tasks))
+    _timeline(page, list(scenario.tasks), read_numbers(folder / "timeline.csv", *needed))
     _selection(page, scenario, read_lives(folder))
     return page
 

@@ -136,9 +136,10 @@ def _last_rates(scenario: Scenario, timeline: Mapping[str, Array]) -> dict[str, 
 
 
 def headline(summary: Mapping[str, Any]) -> str:
+    robots, ticks = summary["robots"], summary["ticks"]
     shares = [f"{x:.0%} {key[6:]}" for key, x in summary.items() if key.startswith("share_") and x is not None]
     return (
-        f"{summary['robots']:,} robots ran {summary['ticks']:,} ticks, "
+        f"{robots:,} robot{'s' * (robots > 1)} ran {ticks:,} tick{'s' * (ticks > 1)}, "
         f"at {summary['robot_steps_per_s']:,} robot-steps a second.\n"
         f"Per 1,000 ticks at the end: {summary['pucks_per_1000_ticks']:,.0f} pucks"
         f"{' (' + ', '.join(shares) + ')' if shares else ''} and "

@@ -13,7 +13,7 @@ from tools.plugins.files import Role, parts
 from tools.plugins.pins import Pin, require, unknown
 from tools.scenario.schema import BaseScenario
 from tools.swarm.brains import ControllerSettings, Design, FsmSettings, Name, build_brain
-from tools.typed import KeyProblem, Section
+from tools.typed import KeyProblem, Section, matching
 
 MAX_SIZE = 2000
 MAX_WALLS = 100_000
@@ -24,6 +24,7 @@ MAX_STORED_GENES = 2_000_000_000
 """In pools and in the air."""
 
 Coordinate = Annotated[float, Field(ge=-MAX_SIZE, le=2 * MAX_SIZE)]
+TaskName = Annotated[str, matching(r"\w[\w-]{0,39}", "named with up to 40 letters, digits, _ or -")]
 
 
 def _a_wall(wall: list[float]) -> list[float]:
@@ -155,9 +156,7 @@ class Scenario(BaseScenario):
     """Filled in by a run: the name and hash of each --plugin, which must then be the same to repeat it."""
     arena: ArenaSettings = ArenaSettings()
     robots: RobotSettings = RobotSettings()
-    tasks: dict[Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")], TaskSettings] = Field(
-        default={"green": TaskSettings(), "red": TaskSettings()}, max_length=64
-    )
+    tasks: dict[TaskName, TaskSettings] = Field(default={"green": TaskSettings(), "red": TaskSettings()}, max_length=64)
     """A table for each colour of puck, named as you like."""
     radio: RadioSettings = RadioSettings()
     noise: NoiseSettings = NoiseSettings()

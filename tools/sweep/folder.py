@@ -150,6 +150,9 @@ class Sweep:
         if not (path / cls.FILE).exists():
             raise UserError(f"{path} holds something other than a sweep: choose another --out.")
         before, arms = cls._load(path)
+        begun = (path / "runs.csv").exists() or not all(is_empty(run) for run in path.iterdir() if run.is_dir())
+        if before != scenario and not begun:
+            return cls(path, scenario)  # no run could start, and this is the corrected command
         require(pins_of(before))
         was, now = dict(flatten(to_table(before))), dict(flatten(to_table(scenario)))
         for key in {**now, **was}:
