@@ -130,10 +130,10 @@ def listed_near(walls: Walls, x: Value, y: Value) -> range:
 
 @rule
 def is_clear(walls: Walls, x: Value, y: Value, radius: Value) -> bool:
-    clear = True
     for entry in listed_near(walls, x, y):
-        clear &= gap_squared(walls.boxes[walls.listed[entry]], x, y) >= radius * radius
-    return clear
+        if gap_squared(walls.boxes[walls.listed[entry]], x, y) < radius * radius:
+            return False
+    return True
 
 
 @rule

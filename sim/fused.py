@@ -101,8 +101,8 @@ def _advance(worker: _Worker, tick: int) -> int:
         for row in range(written, journal.size[0]):
             robot = journal.entries.facts[row, ROBOT]
             worker.air.outdated[robot] = len(worker.air.genomes)
-            if not journal.entries.facts[row, HATCHED]:
-                worker.distance[row] = take_distance(scene.robots, scene.motion.odometer, robot)
+            died = not journal.entries.facts[row, HATCHED]
+            worker.distance[row] = take_distance(scene.robots, scene.motion.odometer, robot) if died else ZERO
         if journal.size[0] > _JOURNAL_SPARE:
             worker.stop[0] = tick + 1
         _broadcast(worker, tick)
@@ -128,7 +128,7 @@ class Fused(Engine):
     def _worker(self, share: Share) -> tuple[_Worker, life.Loop]:
         lives, rows = self.lives, _JOURNAL_SPARE + 2 * (share.last - share.first)
         journal = empty_journal(rows, self._species.tasks, len(lives.mind.genes))
-        mail = _Mail(self._air, lives, share.radio.in_reach, zeros(self._species.tasks))
+        mail = _Mail(self._air, lives, share.radio.close, zeros(self._species.tasks))
         loop = life.Loop(lives, journal, self._habits, self._select, partial(_deliver, mail))
         before = partial(nearby.refresh, share), partial(phases.observe, share)
         hooks = *before, partial(life.step, loop), partial(phases.act, share)

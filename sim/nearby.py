@@ -4,6 +4,7 @@ Few things are ever within a robot's reach, so the kernels work on lists of near
 the world. Candidates are listed with a margin every few ticks, and filtered without branches in each tick.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,21 +12,30 @@ import numpy as np
 from hal.rules import LANES, TWO, Array, Value, f32, lanes, padded, rule, which, zeros
 from sim import grid as grids
 from sim.arena import COS, SIN, X, Y, gap_squared, to_frame
-from sim.compiler.simd import append, bits, gather, interleave, start_of
+from sim.compiler.simd import append, bits, gather, interleave, prefetch, start_of
 from sim.compiler.team import meet
 from sim.grid import Pairs, first_bits, new_pairs, pair, room, unpair
 from sim.scene import Scene
 
+PATCH = 256
+"""Robots whose readings are taken together, few enough for those to stay in the processor's nearest cache."""
+_FAR_MEMORY = 2**14  # rows, beyond which a table is taken not to be in cache
+
 
 class Near(NamedTuple):
-    """The lists for one kind of thing. `in_reach` and `close` hold entry numbers of `candidates`."""
+    """The lists for one kind of thing."""
 
     candidates: Pairs
-    in_reach: Pairs
     close: Pairs
-    """Near enough to touch in this tick."""
-    local: Array
-    """(4, entries): a disc's row with its x and y in the robot's frame, or the robot's pose in a wall's."""
+    """Those that may touch in this tick or, for the radio, that hear each other."""
+
+
+class Patch(NamedTuple):
+    first: int
+    last: int
+    robots: Near
+    pucks: Near
+    walls: Near
 
 
 class Share(NamedTuple):
@@ -35,23 +45,34 @@ class Share(NamedTuple):
     thread: int
     first: int
     last: int
+    patches: list[Patch]
+    radio: Near
     found: Pairs
     """Room for one search that finds every robot."""
     cells: Array
-    robots: Near
-    pucks: Near
-    walls: Near
-    radio: Near
-    """Here `in_reach` holds the pairs themselves."""
+    in_reach: Pairs
+    """The entry numbers of the candidates that were filtered last, as far as they may be seen."""
+    local: Array
+    """(4, entries): for the same, a disc's row with x and y in the robot's frame, or the robot's pose in a wall's."""
 
 
-def new_share(scene: Scene, thread: int, first: int, last: int) -> Share:
-    cells, lists = zeros(len(scene.robots.x), kind=np.uint32), (new_near(4 * (last - first) + 64) for _ in range(4))
-    return Share(scene, thread, first, last, new_pairs(scene.robots.size), cells, *lists)
+def new_share(scene: Scene, thread: int, first: int, last: int, rooms: Sequence[int]) -> Share:
+    """`rooms` has the lengths of a patch's lists of robots, pucks and walls, and of the radio's."""
+
+    def near(size: int) -> Near:
+        return Near(new_pairs(size), new_pairs(size))
+
+    patches = [Patch(start, min(start + PATCH, last), *map(near, rooms[:3])) for start in range(first, last, PATCH)]
+    found, cells, most = new_pairs(scene.robots.size), zeros(len(scene.robots.x), kind=np.uint32), max(rooms[:3])
+    return Share(
+        scene, thread, first, last, patches, near(rooms[3]), found, cells, new_pairs(most), zeros(4, padded(most))
+    )
 
 
-def new_near(size: int) -> Near:
-    return Near(new_pairs(size), new_pairs(size), new_pairs(size), zeros(4, padded(size)))
+def rooms_needed(share: Share) -> list[int]:
+    """For `new_share`, by the last `refresh`."""
+    kinds = zip(*((patch.robots, patch.pucks, patch.walls, share.radio) for patch in share.patches), strict=True)
+    return [max(int(near.candidates.size[0]) for near in kind) for kind in kinds]
 
 
 @rule
@@ -67,11 +88,12 @@ def refresh(share: Share, tick: int) -> int:
             interleave(pucks.rows, at, pucks.x[at], pucks.y[at], pucks.radius[at], pucks.channel[at])
     copy_poses(share)
     meet(scene.team)
-    reach = scene.reach
-    fits = _list(share, scene.robot_grid, reach.robots + reach.drift + reach.drift, share.robots.candidates, True)
-    fits &= _list(share, scene.puck_grid, reach.pucks + reach.drift, share.pucks.candidates, False)
-    fits &= _list_walls(share, share.walls.candidates)
-    fits &= _list_senders(share, share.radio.candidates)
+    reach, fits = scene.reach, _list_senders(share, share.radio.candidates)
+    for number in range(len(share.patches)):
+        patch = share.patches[number]
+        fits &= _list(share, patch, scene.robot_grid, reach.robots + TWO * reach.drift, patch.robots.candidates, True)
+        fits &= _list(share, patch, scene.puck_grid, reach.pucks + reach.drift, patch.pucks.candidates, False)
+        fits &= _list_walls(share, patch, patch.walls.candidates)
     if not fits:
         scene.overflowed[0] = 1
     scene.stale_at[0] = tick + reach.period
@@ -87,11 +109,11 @@ def copy_poses(share: Share) -> None:
 
 
 @rule
-def _list(share: Share, grid: grids.Grid, reach: Value, found: Pairs, but_self: bool) -> bool:
+def _list(share: Share, patch: Patch, grid: grids.Grid, reach: Value, found: Pairs, but_self: bool) -> bool:
     robots, size = share.scene.robots, 0
-    for at in lanes(share.first, share.last):
+    for at in lanes(patch.first, patch.last):
         share.cells[at] = grids.cell_at(grid, robots.x[at] - reach, robots.y[at] - reach)
-    for robot in range(share.first, share.last):
+    for robot in range(patch.first, patch.last):
         x, y, corner = robots.x[robot], robots.y[robot], share.cells[robot]
         size = grids.scan(grid, corner, 2, x, y, reach, found, size, robot)
         size = grids.scan(grid, corner + grid.columns, 2, x, y, reach, found, size, robot)
@@ -100,11 +122,11 @@ def _list(share: Share, grid: grids.Grid, reach: Value, found: Pairs, but_self: 
 
 
 @rule
-def _list_walls(share: Share, found: Pairs) -> bool:
+def _list_walls(share: Share, patch: Patch, found: Pairs) -> bool:
     robots, walls, size = share.scene.robots, share.scene.walls, 0
-    for at in lanes(share.first, share.last):
+    for at in lanes(patch.first, patch.last):
         share.cells[at] = grids.cell_at(walls, robots.x[at], robots.y[at])
-    for robot in range(share.first, share.last):
+    for robot in range(patch.first, patch.last):
         place: Value = np.int64(walls.starts[share.cells[robot]])
         end: Value = np.int64(walls.starts[share.cells[robot] + 1])
         while True:
@@ -158,6 +180,21 @@ def _list_in_order(share: Share, robot: int, found: Pairs, start: int, end: int)
 
 
 @rule
+def _fetch_ahead(table: Array, near: Near) -> None:
+    if len(table) > _FAR_MEMORY:
+        for entry in range(near.candidates.size[0]):
+            prefetch(table, unpair(near.candidates.items[entry])[1])
+
+
+@rule
+def fetch_ahead(share: Share, patch: Patch) -> None:
+    """In a large world, what is near a robot is anywhere in memory. Asking for it all at once hides the wait."""
+    _fetch_ahead(share.scene.walls.boxes, patch.walls)
+    _fetch_ahead(share.scene.robots.rows, patch.robots)
+    _fetch_ahead(share.scene.pucks.rows, patch.pucks)
+
+
+@rule
 def _keep(kept: Pairs, size: int, condition: Value, at: Any, listed: int) -> int:
     """Add the entry numbers for which `condition` holds, out of the first `listed`."""
     chosen = bits(condition) & first_bits(listed - start_of(at), LANES)
@@ -166,58 +203,65 @@ def _keep(kept: Pairs, size: int, condition: Value, at: Any, listed: int) -> int
 
 
 @rule
+def _end_filter(share: Share, near: Near, size: int, close: int) -> None:
+    share.in_reach.size[0], near.close.size[0] = size, close
+    for number in range(close):
+        near.close.items[number] = near.candidates.items[near.close.items[number]]
+
+
+@rule
 def _offsets(share: Share, near: Near, others: Array, at: Any) -> tuple[Value, Value, Value]:
     """Notes where a block of discs are in their robots' frames. Returns squared distances, and the rest of the rows."""
     x, y, cos, sin = gather(share.scene.robots.rows, 4, 0, near.candidates.items, at, 1)
     other_x, other_y, third, fourth = gather(others, 4, 0, near.candidates.items, at, 0)
     dx, dy = other_x - x, other_y - y
-    near.local[0, at], near.local[1, at] = to_frame(dx, dy, cos, sin)
+    share.local[0, at], share.local[1, at] = to_frame(dx, dy, cos, sin)
     return dx * dx + dy * dy, third, fourth
 
 
 @rule
-def filter_robots(share: Share) -> None:
-    scene, near, listed, size, close = share.scene, share.robots, share.robots.candidates.size[0], 0, 0
+def filter_robots(share: Share, near: Near) -> None:
+    scene, listed, size, close = share.scene, near.candidates.size[0], 0, 0
     touch = TWO * (scene.robots.radius + scene.reach.step)
     for at in lanes(0, listed):
         gap = _offsets(share, near, scene.robots.rows, at)[0]
-        size = _keep(near.in_reach, size, gap < scene.reach.robots * scene.reach.robots, at, listed)
+        size = _keep(share.in_reach, size, gap < scene.reach.robots * scene.reach.robots, at, listed)
         close = _keep(near.close, close, gap < touch * touch, at, listed)
-    near.in_reach.size[0], near.close.size[0] = size, close
+    _end_filter(share, near, size, close)
 
 
 @rule
-def filter_pucks(share: Share) -> None:
+def filter_pucks(share: Share, near: Near) -> None:
     """A puck that a robot touches is close, and is hidden from that robot."""
-    scene, near, listed, size, close = share.scene, share.pucks, share.pucks.candidates.size[0], 0, 0
+    scene, listed, size, close = share.scene, near.candidates.size[0], 0, 0
     for at in lanes(0, listed):
         gap, radius, channel = _offsets(share, near, scene.pucks.rows, at)
-        near.local[2, at], near.local[3, at] = radius, channel
+        share.local[2, at], share.local[3, at] = radius, channel
         touched = gap < (scene.robots.radius + radius) * (scene.robots.radius + radius)
-        size = _keep(near.in_reach, size, (gap < scene.reach.pucks * scene.reach.pucks) & ~touched, at, listed)
+        size = _keep(share.in_reach, size, (gap < scene.reach.pucks * scene.reach.pucks) & ~touched, at, listed)
         close = _keep(near.close, close, touched, at, listed)
-    near.in_reach.size[0], near.close.size[0] = size, close
+    _end_filter(share, near, size, close)
 
 
 @rule
-def filter_walls(share: Share) -> None:
-    scene, near, listed, size, close = share.scene, share.walls, share.walls.candidates.size[0], 0, 0
+def filter_walls(share: Share, near: Near) -> None:
+    scene, listed, size, close = share.scene, near.candidates.size[0], 0, 0
     pairs, touch = near.candidates.items, scene.robots.radius + scene.reach.step
     for at in lanes(0, listed):
         x, y, cos, sin = gather(scene.robots.rows, 4, 0, pairs, at, 1)
         box = gather(scene.walls.boxes, 6, 0, pairs, at, 0) + gather(scene.walls.boxes, 6, 2, pairs, at, 0)[2:]
-        near.local[0, at], near.local[1, at] = to_frame(x - box[X], y - box[Y], box[COS], box[SIN])
-        near.local[2, at], near.local[3, at] = to_frame(cos, sin, box[COS], box[SIN])
+        share.local[0, at], share.local[1, at] = to_frame(x - box[X], y - box[Y], box[COS], box[SIN])
+        share.local[2, at], share.local[3, at] = to_frame(cos, sin, box[COS], box[SIN])
         gap = gap_squared(box, x, y)
-        size = _keep(near.in_reach, size, gap < scene.reach.walls * scene.reach.walls, at, listed)
+        size = _keep(share.in_reach, size, gap < scene.reach.walls * scene.reach.walls, at, listed)
         close = _keep(near.close, close, gap < touch * touch, at, listed)
-    near.in_reach.size[0], near.close.size[0] = size, close
+    _end_filter(share, near, size, close)
 
 
 @rule
-def chosen(near: Near, kept: Pairs, number: int) -> tuple[int, int, int]:
-    """The entry, robot and other of a member of `near.in_reach` or `near.close`."""
-    entry = kept.items[number]
+def in_reach(share: Share, near: Near, number: int) -> tuple[int, int, int]:
+    """The entry, robot and other of a member of `share.in_reach`."""
+    entry = share.in_reach.items[number]
     robot, other = unpair(near.candidates.items[entry])
     return entry, robot, other
 

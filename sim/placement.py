@@ -38,8 +38,9 @@ def _neighbours(points: Array, others: Array, distance: float) -> Array:
 
     order = np.argsort(cell(others))
     others, cells, count = others[order], cell(others)[order], np.zeros(len(points), int)
+    own = cell(points)
     for row in (-(2**24), 0, 2**24):
-        entry, end = np.searchsorted(cells, cell(points) + row - 1), np.searchsorted(cells, cell(points) + row + 2)
+        entry, end = np.searchsorted(cells, own + row - 1), np.searchsorted(cells, own + row + 2)
         while (left := np.flatnonzero((entry < end) & (count < 2))).size:
             count[left] += np.hypot(*(points[left, :2] - others[entry[left], :2]).T) < distance
             entry += 1

@@ -4,8 +4,8 @@ from hal import rng
 from hal.rules import ONE, ZERO, Array, Value, choose, f32, lanes, rule
 from onboard.life import EGG_LEDS
 from sim.arena import is_clear
-from sim.grid import pair, room
-from sim.nearby import Share, chosen, robots_around
+from sim.grid import pair, room, unpair
+from sim.nearby import PATCH, Patch, Share, robots_around
 from sim.scene import BIN_TICKS, Pucks
 
 _NOBODY = -1
@@ -44,20 +44,19 @@ def _taker(share: Share, x: Value, y: Value, radius: Value) -> int:
 
 
 @rule
-def collect(share: Share, tick: int) -> None:
-    pucks, taken, count = share.scene.pucks, share.scene.pucks.taken[share.thread], 0
+def collect(share: Share, patch: Patch, tick: int) -> None:
+    pucks, taken = share.scene.pucks, share.scene.pucks.taken[share.thread]
     for task in range(len(pucks.earned)):
-        for at in lanes(share.first, share.last):
+        for at in lanes(patch.first, patch.last):
             pucks.earned[task, at] = ZERO
-    for entry in range(share.pucks.close.size[0]):
-        _, robot, puck = chosen(share.pucks, share.pucks.close, entry)
+    for entry in range(patch.pucks.close.size[0]):
+        robot, puck = unpair(patch.pucks.close.items[entry])
         # A puck that has just moved can be listed twice.
         if _taker(share, pucks.x[puck], pucks.y[puck], pucks.radius[puck]) == robot and pucks.taken_at[puck] != tick:
             pucks.taken_at[puck] = tick
             pucks.earned[pucks.task[puck], robot] += ONE
-            taken[FIRST_TAKEN + count] = puck
-            count += 1
-    taken[0] = count
+            taken[FIRST_TAKEN + taken[0]] = puck
+            taken[0] += 1
 
 
 @rule
@@ -95,14 +94,16 @@ def replace_taken(share: Share) -> None:
 @rule
 def list_replaced(share: Share, tick: int) -> None:
     """Add every thread's moved pucks to the candidates of this thread's robots."""
-    scene, pucks, listed = share.scene, share.scene.pucks, share.pucks.candidates
+    scene, pucks = share.scene, share.scene.pucks
     for thread in range(scene.team.size):
         for entry in range(pucks.taken[thread, 0]):
             puck = pucks.taken[thread, FIRST_TAKEN + entry]
             for found in robots_around(share, pucks.x[puck], pucks.y[puck], scene.reach.pucks):
                 robot = share.found.items[found]
-                if listed.size[0] == room(listed):
-                    scene.stale_at[0] = tick + 1
-                elif share.first <= robot < share.last:
-                    listed.items[listed.size[0]] = pair(robot, puck)
-                    listed.size[0] += 1
+                if share.first <= robot < share.last:
+                    listed = share.patches[(robot - share.first) // PATCH].pucks.candidates
+                    if listed.size[0] == room(listed):
+                        scene.stale_at[0] = tick + 1
+                    else:
+                        listed.items[listed.size[0]] = pair(robot, puck)
+                        listed.size[0] += 1

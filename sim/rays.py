@@ -13,7 +13,7 @@ from hal.rules import ONE, ZERO, Array, Value, choose, f32, greater, lanes, less
 from onboard.brain import RAY_GROUP
 from sim.arena import through_box, to_frame
 from sim.compiler.simd import eight, transpose
-from sim.nearby import Share, chosen
+from sim.nearby import Near, Share, in_reach
 from sim.scene import Sight
 
 Fan: TypeAlias = Any
@@ -44,51 +44,72 @@ def to_wall(fan: Fan, sight: Sight, box: Array, x: Value, y: Value, cos: Value, 
 
 @rule
 def _fan(sight: Sight, group: int) -> Fan:
-    rays, fan = eight(group * RAY_GROUP), sight.fan
+    """Eight rays, from number `group` on."""
+    rays, fan = eight(group), sight.fan
     return fan[_X, rays], fan[_Y, rays], fan[_COS, rays], fan[_SIN, rays], fan[_ALONG, rays], fan[_ACROSS, rays]
 
 
 @rule
-def see_walls(share: Share, group: int) -> None:
-    sight, near, local = share.scene.sight, share.walls, share.walls.local
-    fan, seen = _fan(sight, group), sight.by_robot[group]
-    for number in range(near.in_reach.size[0]):
-        entry, robot, wall = chosen(near, near.in_reach, number)
-        box, own = share.scene.walls.boxes[wall], eight(robot * RAY_GROUP)
-        reading = to_wall(fan, sight, box, local[0, entry], local[1, entry], local[2, entry], local[3, entry])
-        seen[own] = lesser(reading, seen[own])
+def _place(channel: int, sight: Sight, group: int, robot: int) -> tuple[int, Any]:
+    """Where a robot's eight readings lie side by side while they are being taken. `hand_over` turns them upright."""
+    return channel * sight.fan.shape[1] + group + (robot & 7), eight(robot & ~7)
 
 
 @rule
-def see_robots(share: Share, group: int) -> None:
-    sight, near, local = share.scene.sight, share.robots, share.robots.local
-    fan, seen = _fan(sight, group), sight.by_robot[group]
-    for number in range(near.in_reach.size[0]):
-        entry, robot, _ = chosen(near, near.in_reach, number)
-        own = eight(robot * RAY_GROUP)
-        seen[own] = lesser(to_disc(fan, sight, local[0, entry], local[1, entry], share.scene.robots.radius), seen[own])
+def clear(sight: Sight, first: int, last: int) -> None:
+    for group in range(0, len(sight.rows), RAY_GROUP):
+        for at in lanes(first, last):
+            for ray in range(RAY_GROUP):
+                sight.rows[group + ray, at] = NOTHING
 
 
 @rule
-def see_pucks(share: Share, group: int) -> None:
+def see_walls(share: Share, near: Near) -> None:
+    sight, local = share.scene.sight, share.local
+    for group in range(0, sight.rays, RAY_GROUP):
+        fan = _fan(sight, group)
+        for number in range(share.in_reach.size[0]):
+            entry, robot, wall = in_reach(share, near, number)
+            box, own = share.scene.walls.boxes[wall], _place(0, sight, group, robot)
+            reading = to_wall(fan, sight, box, local[0, entry], local[1, entry], local[2, entry], local[3, entry])
+            sight.rows[own] = lesser(reading, sight.rows[own])
+
+
+@rule
+def see_robots(share: Share, near: Near) -> None:
+    sight, local = share.scene.sight, share.local
+    for group in range(0, sight.rays, RAY_GROUP):
+        fan = _fan(sight, group)
+        for number in range(share.in_reach.size[0]):
+            entry, robot, _ = in_reach(share, near, number)
+            reading = to_disc(fan, sight, local[0, entry], local[1, entry], share.scene.robots.radius)
+            own = _place(0, sight, group, robot)
+            sight.rows[own] = lesser(reading, sight.rows[own])
+
+
+@rule
+def see_pucks(share: Share, near: Near) -> None:
     """Readings are kept negated, so that the least is the farthest and `NOTHING` gives way to any."""
-    sight, near, local = share.scene.sight, share.pucks, share.pucks.local
-    fan, seen, groups = _fan(sight, group), sight.by_robot, sight.fan.shape[1] // RAY_GROUP
-    for number in range(near.in_reach.size[0]):
-        entry, robot, _ = chosen(near, near.in_reach, number)
-        row, own = int(local[3, entry]) * groups + group, eight(robot * RAY_GROUP)
-        reading = to_disc(fan, sight, local[0, entry], local[1, entry], local[2, entry])
-        seen[row, own] = lesser(choose(reading < seen[group, own], -reading, NOTHING), seen[row, own])
+    sight, local = share.scene.sight, share.local
+    for group in range(0, sight.rays, RAY_GROUP):
+        fan = _fan(sight, group)
+        for number in range(share.in_reach.size[0]):
+            entry, robot, _ = in_reach(share, near, number)
+            reading = to_disc(fan, sight, local[0, entry], local[1, entry], local[2, entry])
+            obstacle, own = (
+                sight.rows[_place(0, sight, group, robot)],
+                _place(int(local[3, entry]), sight, group, robot),
+            )
+            sight.rows[own] = lesser(choose(reading < obstacle, -reading, NOTHING), sight.rows[own])
 
 
 @rule
-def hand_over(share: Share) -> None:
-    """Lay the readings out for the controllers, and clear the slate."""
-    sight = share.scene.sight
-    for row in range(len(sight.by_robot)):
-        for at in lanes(share.first, share.last):
-            for ray, readings in enumerate(transpose(sight.by_robot[row], at, NOTHING)):
-                sight.rows[row * RAY_GROUP + ray, at] = abs(readings)
+def hand_over(sight: Sight, first: int, last: int) -> None:
+    """Lay the readings out as `Sight.ranges` has them."""
+    for group in range(0, len(sight.rows), RAY_GROUP):
+        for at in lanes(first, last):
+            for ray, readings in enumerate(transpose(sight.rows, group, at)):
+                sight.rows[group + ray, at] = abs(readings)
 
 
 @rule

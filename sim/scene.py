@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hal.bodies import Body
-from hal.infrared import NOTHING, Infrared, infrared
+from hal.infrared import Infrared, infrared
 from hal.rules import LANES, Array, Hook, f32, padded, zeros
 from hal.uri import TICK_S
 from hal.wheels import WheelLimits, wheel_limits
-from onboard.brain import RAY_GROUP, empty_ranges
+from onboard.brain import empty_ranges
 from sim.arena import Arena, Walls, index_walls
 from sim.compiler.team import Team, team
 from sim.grid import Grid, new_grid
@@ -24,7 +24,7 @@ BIN_TICKS = 1000
 """Credits are tallied in bins of this many ticks."""
 NOISE_LIMIT = f32(4)
 """Motor noise is cut off at this many standard deviations, so that a step has a greatest length."""
-_LONGEST_PERIOD = 8
+_LONGEST_PERIOD = 12
 
 
 class Task(NamedTuple):
@@ -96,11 +96,10 @@ class Sight(NamedTuple):
     """(6, rays): each ray's x, y, cosine and sine, and its origin along and across itself."""
     infrared: Infrared
     noise: f32
-    by_robot: Array
-    """(channels × ray groups, robots × 8): readings while they are being taken."""
     ranges: Array
-    """The same for `onboard.brain.Mind`, and flattened."""
+    """As in `onboard.brain.Mind`."""
     rows: Array
+    """The same memory, with a row for each ray of each channel."""
     raw: Array
 
 
@@ -181,13 +180,13 @@ def _motion(setup: Setup, width: int) -> Motion:
 def _sight(setup: Setup, count: int) -> Sight:
     body = setup.body
     ranges = empty_ranges(len(setup.tasks), len(body.rays), count)
-    channels, rays, width = ranges.shape
+    _, rays, width = ranges.shape
     x, y, angle = np.resize(np.array(body.rays), (rays, 3)).T
     cos, sin = np.cos(angle), np.sin(angle)
-    fan, by_robot = zeros(6, rays), zeros(channels * rays // RAY_GROUP, width * RAY_GROUP)
-    fan[:], by_robot[:] = (x, y, cos, sin, x * cos + y * sin, y * cos - x * sin), NOTHING
+    fan = zeros(6, rays)
+    fan[:] = x, y, cos, sin, x * cos + y * sin, y * cos - x * sin
     sensor = infrared(body), f32(setup.sensor_noise)
-    tables = by_robot, ranges, ranges.reshape(-1, width), zeros(rays, width)
+    tables = ranges, ranges.reshape(-1, width), zeros(rays, width)
     return Sight(len(body.rays), f32(1 / body.ray_range), fan, *sensor, *tables)
 
 
@@ -216,13 +215,19 @@ def _reach(setup: Setup, motion: Motion) -> Reach:
     step = float(motion.top_speed) * setup.tick_s * 1.001 + slack
     sight = max(math.hypot(ray.x, ray.y) for ray in body.rays) + body.ray_range + slack
     puck = max((task.radius for task in setup.tasks), default=0)
-    period = max(1, min(_LONGEST_PERIOD, round(sight / step)))
-    drift = (period - 1) * step
-    radio = float(setup.medium.range) + slack + 2 * max(drift, setup.medium.delay * step)
     robots, pucks = max(sight, body.radius + 2 * step) + body.radius, max(sight, body.radius + slack) + puck
-    return Reach(
-        f32(robots), f32(pucks), f32(max(sight, body.radius + step)), f32(radio), f32(step), period, f32(drift)
-    )
+
+    def cost(period: int) -> float:
+        """Roughly, in nanoseconds for a robot and a tick: listing seldom means more candidates to filter."""
+        drift, puck_count = (period - 1) * step, sum(task.pucks for task in setup.tasks)
+        covered = len(setup.poses) * (robots + 2 * drift) ** 2 + puck_count * (pucks + drift) ** 2
+        candidates = math.pi * covered / (setup.arena.width * setup.arena.height)
+        return (40 + 1.5 * candidates) / period + candidates
+
+    period = min(range(1, min(_LONGEST_PERIOD, round(sight / step)) + 1), key=cost, default=1)
+    drift, walls = (period - 1) * step, max(sight, body.radius + step)
+    radio = float(setup.medium.range) + slack + 2 * max(drift, setup.medium.delay * step)
+    return Reach(f32(robots), f32(pucks), f32(walls), f32(radio), f32(step), period, f32(drift))
 
 
 def new_scene(setup: Setup, threads: int) -> Scene:

@@ -1,13 +1,12 @@
 """The world's two halves of a tick. Between `observe` and `act`, the robots think."""
 
 from hal.rules import ONE, ZERO, choose, lanes, rule
-from onboard.brain import RAY_GROUP
 from sim import motion as moving
 from sim import nearby, pucks, rays
 from sim.arena import in_sight
 from sim.compiler.team import meet
 from sim.grid import unpair
-from sim.nearby import Share
+from sim.nearby import Patch, Share
 from swarm_comm.medium import in_range, is_lost
 
 
@@ -15,27 +14,31 @@ from swarm_comm.medium import in_range, is_lost
 def observe(share: Share, tick: int) -> None:
     """Work out what each robot senses, what it has earned, and whom it hears."""
     scene = share.scene
-    nearby.filter_walls(share)
-    nearby.filter_robots(share)
-    nearby.filter_pucks(share)
-    for group in range(scene.sight.fan.shape[1] // RAY_GROUP):
-        rays.see_walls(share, group)
-        rays.see_robots(share, group)
-        rays.see_pucks(share, group)
-    _find_senders(share, tick)
-    pucks.collect(share, tick)
+    scene.pucks.taken[share.thread, 0] = 0
+    for number in range(len(share.patches)):
+        patch = share.patches[number]
+        nearby.fetch_ahead(share, patch)
+        rays.clear(scene.sight, patch.first, patch.last)
+        nearby.filter_walls(share, patch.walls)
+        rays.see_walls(share, patch.walls)
+        nearby.filter_robots(share, patch.robots)
+        rays.see_robots(share, patch.robots)
+        nearby.filter_pucks(share, patch.pucks)
+        rays.see_pucks(share, patch.pucks)
+        pucks.collect(share, patch, tick)
+        rays.hand_over(scene.sight, patch.first, patch.last)
+        rays.blur(scene.sight, scene.seed, patch.first, patch.last, tick)
     if scene.rewards:
         scene.reward(share.first, share.last, tick)
     pucks.tally(share, tick)
-    rays.hand_over(share)
-    rays.blur(scene.sight, scene.seed, share.first, share.last, tick)
+    _find_senders(share, tick)
 
 
 @rule
 def _find_senders(share: Share, tick: int) -> None:
-    """Leaves (receiver, sender) in `share.radio.in_reach`, in order."""
+    """Leaves (receiver, sender) in `share.radio.close`, in order."""
     scene, ether, near, size = share.scene, share.scene.ether, share.radio, 0
-    then, heard = ether.trail[tick % len(ether.trail)], near.in_reach.items
+    then, heard = ether.trail[tick % len(ether.trail)], near.close.items
     for entry in range(near.candidates.size[0]):
         both = heard[size] = near.candidates.items[entry]
         receiver, sender = unpair(both)
@@ -51,7 +54,7 @@ def _find_senders(share: Share, tick: int) -> None:
                 not ether.medium.walls_block
                 or in_sight(scene.walls, x, y, then[0, receiver] - x, then[1, receiver] - y)
             )
-    near.in_reach.size[0] = size
+    near.close.size[0] = size
 
 
 @rule
@@ -63,7 +66,8 @@ def act(share: Share, tick: int) -> None:
     for substep in range(motion.substeps):
         moving.propose(robots, motion, first, last)
         meet(scene.team)
-        _refuse_collisions(share)
+        for number in range(len(share.patches)):
+            _refuse_collisions(share, share.patches[number])
         if substep == 0:
             pucks.replace_taken(share)
         meet(scene.team)
@@ -80,11 +84,11 @@ def act(share: Share, tick: int) -> None:
 
 
 @rule
-def _refuse_collisions(share: Share) -> None:
+def _refuse_collisions(share: Share, patch: Patch) -> None:
     robots, motion, free = share.scene.robots, share.scene.motion, share.scene.motion.free
-    for entry in range(share.walls.close.size[0]):
-        _, robot, wall = nearby.chosen(share.walls, share.walls.close, entry)
+    for entry in range(patch.walls.close.size[0]):
+        robot, wall = unpair(patch.walls.close.items[entry])
         free[robot] = choose(moving.hits_wall(robots, motion, robot, share.scene.walls.boxes[wall]), ZERO, free[robot])
-    for entry in range(share.robots.close.size[0]):
-        _, robot, other = nearby.chosen(share.robots, share.robots.close, entry)
+    for entry in range(patch.robots.close.size[0]):
+        robot, other = unpair(patch.robots.close.items[entry])
         free[robot] = choose(moving.hits_robot(robots, motion, robot, other), ZERO, free[robot])

@@ -11,12 +11,11 @@ from onboard.snapshot import Snapshot, fill
 from sim import nearby, pucks, tick
 from sim.compiler import native
 from sim.compiler.team import run_together
-from sim.grid import room
 from sim.motion import take_distance
-from sim.nearby import Near, new_near, new_share
+from sim.nearby import PATCH, new_share
 from sim.scene import BIN_TICKS, Setup, new_scene
 
-MAX_PAIRS = 2**27
+MAX_PAIRS = 200_000_000
 
 
 class World:
@@ -30,13 +29,24 @@ class World:
         self.ranges, self.earned = scene.sight.ranges, scene.pucks.earned
         self.wheels, self.leds = scene.robots.wheels, scene.robots.leds
         scene.ether.quiet[self.count :] = np.inf
-        edges = [min(blocks * thread // threads * LANES, self.count) for thread in range(threads + 1)]
-        self.shares = [new_share(scene, thread, *edge) for thread, edge in enumerate(pairwise(edges))]
-        self._kernels: dict[Hook, list[Hook]] = {}
+        self._edges = [min(blocks * thread // threads * LANES, self.count) for thread in range(threads + 1)]
+        self._make_lists([4 * min(self.count, PATCH) + 64] * 3 + [self.count + 64])
         self.place(slice(self.count), *setup.poses.T)
         scene.motion.odometer[:2] = scene.ether.trail[:] = scene.robots.x, scene.robots.y
         if len(scene.pucks.task):
             self._lay_pucks()
+
+    def _make_lists(self, rooms: list[int]) -> None:
+        if sum(rooms[:3]) * -(-self.count // PATCH) + rooms[3] * self.scene.team.size > MAX_PAIRS:
+            raise UserError(
+                f"More than {MAX_PAIRS:,} pairs of things are within reach of each other: "
+                "lower radio.range, or give the robots and pucks more room."
+            )
+        self._rooms = rooms
+        self.shares = [
+            new_share(self.scene, thread, a, b, rooms) for thread, (a, b) in enumerate(pairwise(self._edges))
+        ]
+        self._kernels: dict[Hook, list[Hook]] = {}
 
     def _lay_pucks(self) -> None:
         self.prepare()
@@ -57,21 +67,11 @@ class World:
             self.lengthen_lists()
 
     def lengthen_lists(self) -> None:
-        def longer(near: Near) -> Near:
-            needed = int(near.candidates.size[0])
-            if needed * len(self.shares) > MAX_PAIRS:
-                raise UserError(
-                    f"More than {MAX_PAIRS:,} pairs of things are within reach of each other: "
-                    "lower radio.range, or give the robots and pucks more room."
-                )
-            return near if needed <= room(near.candidates) else new_near(3 * needed // 2)
-
-        self.shares = [
-            s._replace(robots=longer(s.robots), pucks=longer(s.pucks), walls=longer(s.walls), radio=longer(s.radio))
-            for s in self.shares
-        ]
+        needs = np.max([nearby.rooms_needed(share) for share in self.shares], axis=0).tolist()
+        self._make_lists(
+            [room if need <= room else 3 * need // 2 for need, room in zip(needs, self._rooms, strict=True)]
+        )
         self.scene.overflowed[0] = self.scene.stale_at[0] = 0
-        self._kernels = {}
 
     def observe(self) -> None:
         self.prepare()
@@ -85,7 +85,7 @@ class World:
         """For each robot, whose broadcasts reach it in this tick, in order."""
         heard: list[list[int]] = [[] for _ in range(self.count)]
         for share in self.shares:
-            for both in share.radio.in_reach.items[: share.radio.in_reach.size[0]].tolist():
+            for both in share.radio.close.items[: share.radio.close.size[0]].tolist():
                 heard[both >> 32].append(both & 0xFFFFFFFF)
         return heard
 

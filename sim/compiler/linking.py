@@ -12,7 +12,7 @@ import inspect
 import operator
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -27,6 +27,7 @@ from numba.np import arrayobj
 
 from hal.rules import RULES, Hook
 from sim.compiler.kernels import compiled
+from sim.compiler.lanes import primitive
 
 _WORD = ir.IntType(64)
 _PYTHON_ERROR = -1  # in numba's calling convention
@@ -39,6 +40,14 @@ class _Record(types.Type):
     def __init__(self, title: str, fields: tuple[tuple[str, Any, int], ...]) -> None:
         self.fields = {name: (kind, offset) for name, kind, offset in fields}
         super().__init__(title + hashlib.sha256(repr(fields).encode()).hexdigest()[:12])
+
+
+class _Records(types.Type):
+    """A pointer to the length of a list of named tuples of one type, and to their addresses."""
+
+    def __init__(self, record: _Record) -> None:
+        self.record = record
+        super().__init__(f"ListOf{record}")
 
 
 class _Table(types.Array):
@@ -67,8 +76,12 @@ class _Hook(types.Callable):
 
 
 register_model(_Record)(models.OpaqueModel)
+register_model(_Records)(models.OpaqueModel)
 register_model(_Hook)(models.OpaqueModel)
 register_model(_Table)(models.ArrayModel)
+
+_record = cache(_Record)  # a large world has thousands of each
+_table = cache(lambda dtype, ndim: _Table(numba.from_dtype(dtype), ndim))
 
 
 class _Packed:
@@ -88,12 +101,18 @@ class _Packed:
             for name, item in value._asdict().items():  # type: ignore[attr-defined]
                 offset = len(words) - start
                 fields.append((name, self._add(item), offset))
-            return _Record(type(value).__name__, tuple(fields))
+            return _record(type(value).__name__, tuple(fields))
+        if isinstance(value, list):  # laid out apart, or its length would change the type and so recompile the rule
+            items = [_Packed(item) for item in value]
+            self._kept += [items, addresses := np.array([item.address for item in items], np.int64)]
+            words += [len(items), addresses.ctypes.data]
+            (record,) = {item._numba_type_ for item in items}
+            return _Records(record)
         if isinstance(value, np.ndarray):
             if not value.flags.c_contiguous:
                 raise TypeError("an array in a rule's state must be contiguous")
             words += [value.ctypes.data, *value.shape]
-            return _Table(numba.from_dtype(value.dtype), value.ndim)
+            return _table(value.dtype, value.ndim)
         if callable(value):
             words += self._link(value)
             return _Hook(_arity(value))
@@ -174,7 +193,7 @@ def _word(builder: Any, pointer: Any, offset: int, machine_type: Any) -> Any:
 @lower_getattr_generic(_Record)
 def _field(context: Any, builder: Any, record: _Record, pointer: Any, name: str) -> Any:
     kind, offset = record.fields[name]
-    if isinstance(kind, (_Record, _Hook)):
+    if isinstance(kind, (_Record, _Records, _Hook)):
         return builder.gep(pointer, [_WORD(8 * offset)], inbounds=True)
     if not isinstance(kind, _Table):
         model = context.data_model_manager[kind]
@@ -188,6 +207,21 @@ def _field(context: Any, builder: Any, record: _Record, pointer: Any, name: str)
     data = _word(builder, pointer, offset, item.as_pointer())
     context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
     return array._getvalue()
+
+
+@primitive(len, lambda records: signature(types.int64, records) if isinstance(records, _Records) else None)
+def _count(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    return _word(builder, values[0], 0, _WORD)
+
+
+def _type_item(records: Any, _index: Any) -> Any:
+    return signature(records.record, records, types.int64) if isinstance(records, _Records) else None
+
+
+@primitive(operator.getitem, _type_item)
+def _item(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    address = builder.gep(_word(builder, values[0], 1, _WORD.as_pointer()), [values[1]])
+    return _word(builder, address, 0, cgutils.voidptr_t)
 
 
 @lower_builtin(_Hook, _Hook, types.VarArg(types.Any))

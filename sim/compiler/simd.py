@@ -48,8 +48,13 @@ def interleave(table: Array, at: Any, a: Value, b: Value, c: Value, d: Value) ->
     raise NotImplementedError
 
 
-def transpose(source: Array, at: Any, fill: Value) -> tuple[Value, ...]:
-    """A block of robots' eight values each from the flat `source`, as eight vectors. `fill` is left in their place."""
+def transpose(table: Array, row: int, at: Any) -> tuple[Value, ...]:
+    """Eight rows of a block, with each of its two squares of eight by eight mirrored in its diagonal."""
+    raise NotImplementedError
+
+
+def prefetch(table: Array, row: int) -> None:
+    """Start fetching a row into the cache. It need not exist."""
     raise NotImplementedError
 
 
@@ -125,13 +130,28 @@ def _append(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return builder.ctpop(chosen)
 
 
-@primitive(transpose, lambda source, at, _: signature(types.UniTuple(Lanes(LANES), 8), source, at, types.float32))
+@primitive(transpose, lambda table, _, at: signature(types.UniTuple(Lanes(LANES), 8), table, types.int64, at))
 def _transpose(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    source, at, fill = values
-    vectors = []
-    for part in range(8):
-        start = builder.add(builder.mul(at, _I64(8)), _I64(part * LANES))
-        place = _vector(context, builder, call.args[0], source, [start], LANES)
-        vectors.append(builder.load(place, align=4))
-        builder.store(_repeated(builder, fill, LANES), place, align=4)
-    return context.make_tuple(builder, call.return_type, _deal(builder, vectors))
+    table, row, at = values
+    places = (_vector(context, builder, call.args[0], table, [builder.add(row, _I64(n)), at], LANES) for n in range(8))
+    rows = [builder.load(place, align=4) for place in places]
+    for run, within, apart in ((1, 4, 1), (2, 4, 2), (4, 8, 4)):  # x86 has one instruction for each of these zips
+        halves = [
+            [start + half + at + n + other for start in range(0, LANES, within) for at in range(0, within // 2, run)
+             for other in (0, LANES) for n in range(run)]
+            for half in (0, within // 2)
+        ]  # fmt: skip
+        for first in (n for n in range(8) if not n & apart):
+            a, b = rows[first], rows[first + apart]
+            rows[first], rows[first + apart] = (shuffle(builder, a, b, places) for places in halves)
+    return context.make_tuple(builder, call.return_type, [rows[n] for n in (0, 2, 1, 3, 4, 6, 5, 7)])
+
+
+@primitive(prefetch, lambda table, _: signature(types.none, table, types.int64))
+def _prefetch(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    table = context.make_array(call.args[0])(context, builder, values[0])
+    place = builder.gep(table.data, [builder.mul(values[1], builder.extract_value(table.shape, 1))])
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(place, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)])  # read, keep, data
+    return context.get_dummy_value()

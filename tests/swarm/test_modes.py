@@ -7,6 +7,8 @@ import pytest
 from swarms import VARIANTS, assert_same, busy, engine_for, run_to, state_of
 
 from onboard.journal import HATCHED
+from sim import tick
+from sim.compiler import compiled
 from sim.fused import Fused
 from sim.stepped import Stepped
 
@@ -21,9 +23,10 @@ def test_uncompiled_single_robot_loops_equal_the_fused_kernel(variant):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("threads", [2, 3])
-def test_any_number_of_threads_gives_the_same_run(variant, threads):
-    scenario = busy(VARIANTS[variant] | {"robots.count": 70})
+@pytest.mark.parametrize(("threads", "count", "side"), [(2, 70, 2.0), (3, 600, 12.0)])
+def test_any_number_of_threads_gives_the_same_run(variant, threads, count, side):
+    size = {"robots.count": count, "arena.width": side, "arena.height": side, "tasks.red.pucks": count}
+    scenario = busy(VARIANTS[variant] | size)
     one, many = engine_for(scenario), engine_for(scenario, threads=threads)
     assert_same(run_to(one, 150)._asdict(), run_to(many, 150)._asdict())
     assert_same(state_of(one), state_of(many))
@@ -33,14 +36,21 @@ def test_any_number_of_threads_gives_the_same_run(variant, threads):
 def test_a_run_carries_on_from_one_mode_to_another(variant):
     scenario = busy(VARIANTS[variant])
     engine, unbroken = engine_for(scenario), engine_for(scenario)
-    for tick, kind in ((23, Stepped), (37, Fused), (51, Fused)):
-        run_to(engine, tick)
+    for stop, kind in ((23, Stepped), (37, Fused), (51, Fused)):
+        run_to(engine, stop)
         saved, engine = state_of(engine), engine_for(scenario, kind)
         engine.world.restore(saved)
         engine.restore(saved)
     for swarm in (engine, unbroken):
         run_to(swarm, 200)
     assert_same(state_of(engine), state_of(unbroken))
+
+
+def test_a_swarm_of_another_size_is_not_compiled_again():
+    engine_for(busy())
+    compiled_so_far = set(compiled(tick.observe)._dispatcher.overloads)
+    engine_for(busy({"robots.count": 700, "arena.width": 9.0}), threads=2)
+    assert set(compiled(tick.observe)._dispatcher.overloads) == compiled_so_far
 
 
 def test_a_full_journal_drops_nothing():

@@ -38,12 +38,17 @@ def drive(world, wheels, ticks):
         world.observe()
 
 
+SPARSE = {"arena.width": 6.0, "arena.height": 5.0, "robots.region": [0, 0, 2, 1.6], "tasks.red.region": [0, 0, 2, 1.6]}
+SPARSE |= {"tasks.red.pucks": 40}
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_the_fast_kernel_equals_an_all_pairs_reference(variant):
-    world = World(build.setup(busy(VARIANTS[variant])), threads=2)
+@pytest.mark.parametrize("room", [{}, SPARSE], ids=["listed often", "listed seldom"])
+def test_the_fast_kernel_equals_an_all_pairs_reference(variant, room):
+    world = World(build.setup(busy(VARIANTS[variant] | room)), threads=2)
     slow, draws = Reference(world), np.random.default_rng(0)
     with np.errstate(all="ignore"):
-        for tick in range(36):
+        for tick in range(26):
             world.observe()
             slow.observe()
             np.testing.assert_array_equal(world.ranges, slow.scene.sight.ranges)
@@ -162,3 +167,13 @@ def test_radio_loss_is_at_the_rate_asked_for():
         heard.append([len(senders) for senders in world.senders()])
         drive(world, [(0, 0)] * 3, 1)
     assert np.mean(heard, axis=0) == pytest.approx([0.75, 0.75, 0], abs=0.04)
+
+
+def test_motor_noise_has_the_deviation_asked_for():
+    world = world_with([(2, 2, 0)], motor_noise=0.1)
+    speeds = []
+    for _ in range(2000):
+        drive(world, [(0.1, -0.1)], 1)
+        speeds.append(world.scene.motion.turning[:, 0] / (0.1, -0.1))
+    assert stats.kstest(np.ravel(speeds), stats.norm(1, 0.1).cdf).pvalue > 1e-3
+    assert abs(np.corrcoef(np.transpose(speeds))[0, 1]) < 0.1
