@@ -27,7 +27,7 @@ class SavedController(Section):
     kind: str
     body: str
     """The body that it was made for."""
-    tick_s: float = Field(gt=0, le=60)
+    tick_s: float = Field(ge=0.001, le=60)
     """Seconds between its steps."""
     senses: list[str]
     """The senses that it needs."""

@@ -126,3 +126,8 @@ def test_values_may_be_written_as_python_writes_them():
 def test_a_slip_on_the_command_line_gets_one_line(swarmloop):
     assert swarmloop("run", "monee", "--tick", 5, status=2).stderr.count("\n") == 1
     assert "but is 1.5" in swarmloop("run", "monee", "--ticks", "15e-1", status=2).stderr
+
+
+def test_an_empty_file_is_not_run_with_the_defaults(swarmloop, tmp_path):
+    (tmp_path / "lost.toml").touch()
+    assert "no settings" in swarmloop("run", "lost.toml", status=2).stderr

@@ -136,7 +136,8 @@ class RunFolder:
 
     def reopen(self, scenario: BaseScenario) -> None:
         """Mark the run as unfinished and of this length. A study calls this once it has accepted the checkpoint."""
-        (self / "summary.json").unlink(missing_ok=True)
+        for stale in ("summary.json", "report.html"):
+            (self / stale).unlink(missing_ok=True)
         self._write_scenario(scenario)
 
     def save_checkpoint(self, scenario: BaseScenario, arrays: Mapping[str, Array]) -> None:

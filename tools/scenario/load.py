@@ -63,7 +63,8 @@ def _merged(base: Any, own: Any) -> Any:
 
 def _read(path: Path) -> Any:
     """A file's settings, on top of those of the built-in scenario that its `base` names."""
-    table = read_toml(path)
+    if not (table := read_toml(path)):
+        raise UserError(f"{path} has no settings: start one with `swarmloop init monee > {path}`.")
     if "base" not in table:
         return table
     if (base := str(table.pop("base")).strip().lower()) not in BUILT_IN:

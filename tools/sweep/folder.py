@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -33,6 +34,11 @@ _NOT_RESULTS = ("format", "version", "study", "scenario", "seed")
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def _short(text: str) -> str:
+    """A value that fits in a legend. A long one keeps its end, as paths differ there, and a checksum."""
+    return text if len(text) <= 40 else f"…{text[-24:]} #{zlib.crc32(text.encode()):08x}"
 
 
 def _look_up(table: Any, key: str) -> Any:
@@ -69,7 +75,7 @@ class Arm:
         """Its settings in few words. A key loses its section, unless two keys would then look alike."""
         tails = Counter(key.split(".", 1)[-1] for key, _ in flatten(to_table(self.scenario)))
         words = (
-            f"{tail if tails[tail := key.split('.', 1)[-1]] == 1 else key}={_text(value)}"
+            f"{tail if tails[tail := key.split('.', 1)[-1]] == 1 else key}={_short(_text(value))}"
             for key, value in self.settings.items()
         )
         return ", ".join(words) or self.scenario.name

@@ -29,18 +29,17 @@ _REST_PER_THING_S = 50e-6  # between frames at full speed, since drawing them ta
 
 def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFolder, progress: Progress) -> Advance:
     """`advance`, with the poses stored if the run cannot be repeated, and shown if anyone is watching."""
-    realtime = _is_realtime(engine)
-    if realtime or (folder / poses.FILE).exists():
-        recorder = poses.Recorder(scenario, folder, engine.world.tick, [link["index"] for link in _links(engine)])
+    if engine.realtime or (folder / poses.FILE).exists():
+        recorder = poses.Recorder(scenario, folder, engine.world.tick, [link["index"] for link in engine.links()])
 
     def one_tick() -> Moment | None:
         moment = witness(engine.world, advance)
-        if moment and realtime:
+        if moment and engine.realtime:
             recorder.write(moment)
         return moment
 
     def onwards(stop: int) -> None:
-        one_tick() if realtime else advance(stop)
+        one_tick() if engine.realtime else advance(stop)
 
     if not isinstance(progress, Audience):
         return onwards
@@ -49,16 +48,6 @@ def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFo
     if live.clock and progress.present:
         logging.getLogger("swarmloop").info("It is slowed down to watch. Choose full speed on the page, or close it.")
     return live.advance
-
-
-def _is_realtime(engine: Engine) -> bool:
-    return getattr(engine, "realtime", False)
-
-
-def _links(engine: Engine) -> list[dict[str, Any]]:
-    """The health of each physical robot's link."""
-    links: list[dict[str, Any]] = getattr(engine, "links", list)()
-    return links
 
 
 class Live(Show):
@@ -72,10 +61,10 @@ class Live(Show):
         one_tick: Callable[[], Moment | None],
     ) -> None:
         self._engine, self._audience, self._onwards, self._one_tick = engine, audience, onwards, one_tick
-        self._drawing = Drawing(scenario, [link["index"] for link in _links(engine)])
+        self._drawing = Drawing(scenario, [link["index"] for link in engine.links()])
         self._timeline, self._last = Timeline(folder / "timeline.csv", [*scenario.tasks]), scenario.ticks - 1
         self.stage, self._stopped = self._drawing.stage, False
-        self.clock = None if _is_realtime(engine) else Clock(self.stage.rate)
+        self.clock = None if engine.realtime else Clock(self.stage.rate)
         self._moment: Moment | None = None
         self._state: Snapshot | None = None
         self._state_tick, self._state_due, self._frame_due = -1, 0.0, 0.0
@@ -125,11 +114,9 @@ class Live(Show):
 
     def status(self) -> dict[str, Any]:
         plots = [*self._timeline.plots(), self._drawing.lately()]
-        robots = {"links": _links(self._engine), "stopped": self._stopped}
+        robots = {"links": self._engine.links(), "stopped": self._stopped}
         return {"mode": "live", "first": 0, "last": self._last, "plots": plots, **robots}
 
     def stop_robots(self, stopped: bool) -> None:
-        if not hasattr(self._engine, "stop_all"):
-            return super().stop_robots(stopped)
         self._engine.stop_all(stopped)
         self._stopped = stopped
