@@ -23,9 +23,8 @@ _LENGTHS = {**dict.fromkeys(_POOLED, "pool_size"), "kept": "kept_size"}
 
 def _columns(lives: Lives) -> Snapshot:
     tables = {name: getattr(lives.mind, name) for name in _OF_MIND} | {name: getattr(lives, name) for name in _OF_LIVES}
-    return {name: table[..., : len(lives.pool.size)].T for name, table in tables.items()} | {
-        "pool_size": lives.pool.size
-    }
+    size = lives.pool.size
+    return {name: table[..., : len(size)].T for name, table in tables.items()} | {"pool_size": size}
 
 
 def _pools(lives: Lives) -> tuple[Snapshot, Array]:

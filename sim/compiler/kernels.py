@@ -49,7 +49,7 @@ class Kernel:
     def _dispatcher(self) -> Any:
         dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(self.function)
         dispatcher._cache = SourceKeyedCache(self.function)
-        dispatcher._compile_for_args = self.entry
+        dispatcher._compile_for_args = lambda *example: self.compile(*example).entry_point  # on a new signature
         return dispatcher
 
     def __call__(self, *arguments: Any) -> Any:
@@ -68,11 +68,6 @@ class Kernel:
                 ):
                     self._dispatcher.compile(kinds)
         return self._dispatcher.overloads[kinds]
-
-    def entry(self, *example: Any) -> Callable[..., Any]:
-        """The compiled function without the type check, for a hot loop that always passes such arguments."""
-        entry: Callable[..., Any] = self.compile(*example).entry_point
-        return entry
 
 
 @cache

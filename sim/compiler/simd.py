@@ -1,5 +1,6 @@
 """Operations that only the simulator's own kernels use. They exist in compiled code alone."""
 
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -78,6 +79,12 @@ def _repeated(builder: Any, value: Any, width: int) -> Any:
     return shuffle(builder, builder.insert_element(empty, value, _I64(0)), empty, [0] * width)
 
 
+def _zip(builder: Any, a: Any, b: Any, run: int, within: int) -> list[Any]:
+    """Runs of lanes from `a` and `b` in turn: from the first half of every `within` lanes, and from the second."""
+    starts = list(product(range(0, LANES, within), range(0, within // 2, run), (0, LANES), range(run)))
+    return [shuffle(builder, a, b, [half + sum(parts) for parts in starts]) for half in (0, within // 2)]
+
+
 def _deal(builder: Any, vectors: list[Any]) -> list[Any]:
     """From rows laid end to end to a vector for each column. Each deal into evens and odds sorts by one more bit."""
     for _ in range(len(vectors).bit_length() - 1):
@@ -111,8 +118,7 @@ def _gather(context: Any, builder: Any, call: Any, values: Any) -> Any:
 def _interleave(context: Any, builder: Any, call: Any, values: Any) -> Any:
     table, at, *vectors = values
     for _ in range(2):
-        zipped = [[start + n // 2 + n % 2 * LANES for n in range(LANES)] for start in (0, LANES // 2)]
-        vectors = [shuffle(builder, vectors[n], vectors[n + 2], places) for n in (0, 1) for places in zipped]
+        vectors = [half for n in (0, 1) for half in _zip(builder, vectors[n], vectors[n + 2], 1, LANES)]
     for part, vector in enumerate(vectors):
         row = builder.add(at, _I64(part * LANES // 4))
         builder.store(vector, _vector(context, builder, call.args[0], table, [row, _I64(0)], LANES), align=4)
@@ -135,15 +141,9 @@ def _transpose(context: Any, builder: Any, call: Any, values: Any) -> Any:
     table, row, at = values
     places = (_vector(context, builder, call.args[0], table, [builder.add(row, _I64(n)), at], LANES) for n in range(8))
     rows = [builder.load(place, align=4) for place in places]
-    for run, within, apart in ((1, 4, 1), (2, 4, 2), (4, 8, 4)):  # x86 has one instruction for each of these zips
-        halves = [
-            [start + half + at + n + other for start in range(0, LANES, within) for at in range(0, within // 2, run)
-             for other in (0, LANES) for n in range(run)]
-            for half in (0, within // 2)
-        ]  # fmt: skip
-        for first in (n for n in range(8) if not n & apart):
-            a, b = rows[first], rows[first + apart]
-            rows[first], rows[first + apart] = (shuffle(builder, a, b, places) for places in halves)
+    for run, within in ((1, 4), (2, 4), (4, 8)):  # x86 has one instruction for each of these
+        for first in (n for n in range(8) if not n & run):
+            rows[first], rows[first + run] = _zip(builder, rows[first], rows[first + run], run, within)
     return context.make_tuple(builder, call.return_type, [rows[n] for n in (0, 2, 1, 3, 4, 6, 5, 7)])
 
 
