@@ -1,7 +1,5 @@
 """One evolving robot: the life cycle as a controller, with a radio."""
 
-import numpy as np
-
 from hal.radio import Broadcast, Radio
 from hal.robot import Command, Senses
 from hal.rules import LANES, zeros
@@ -12,7 +10,10 @@ from onboard.life import Species
 
 
 class Agent:
-    """After each step, `news` holds the death or hatching that it brought, if any."""
+    """After each step, `news` holds the death or hatching that it brought, if any.
+
+    Step it under `np.errstate(all="ignore")`, as any genome may overflow.
+    """
 
     def __init__(self, species: Species, rays: int, robot: int, radio: Radio) -> None:
         self.needs = species.brain.needs
@@ -25,6 +26,8 @@ class Agent:
             self.lives, journal, species.brain.bind(mind), species.selection(self.lives.pool), self._listen
         )
         self.news = self._no_news = take(journal)
+        self._earned, self._wheels = self.lives.earned[:, 0], mind.wheels[:, 0]
+        self._credits, self._genes = self.lives.credits[:, 0], mind.genes[:, 0]
         life.begin(self._loop, 0, 1)
 
     def _listen(self, _tick: int) -> None:
@@ -34,15 +37,14 @@ class Agent:
             life.hear(self.lives, 0, message.genome, message.credits, message.genes)
 
     def step(self, senses: Senses) -> Command:
-        lives, mind = self.lives, self.lives.mind
-        perceive(mind, senses)
-        lives.earned[:, 0] = senses.earned if senses.earned.size else 0
-        with np.errstate(all="ignore"):
-            life.step(self._loop, 0, 1, self.tick)
+        lives = self.lives
+        perceive(lives.mind, senses)
+        self._earned[...] = senses.earned if senses.earned.size else 0
+        life.step(self._loop, 0, 1, self.tick)
         self.tick += 1
         self.news = take(self._loop.journal) if self._loop.journal.size[0] else self._no_news
         if life.speaks(lives, 0):
             genome = int(lives.genome[0])
-            self._radio.send(Broadcast(lives.first_robot, genome, lives.credits[:, 0].copy(), mind.genes[:, 0].copy()))
-        left, right = mind.wheels[:, 0].tolist()
+            self._radio.send(Broadcast(lives.first_robot, genome, self._credits.copy(), self._genes.copy()))
+        left, right = self._wheels.tolist()
         return Command(left, right, int(life.leds(lives.alive[0])))

@@ -81,7 +81,8 @@ class Stepped(OneByOne):
             self._robots, self._radios, self.agents, self.world.senders(), strict=True
         ):
             radio.senders, agent.tick = senders, self.world.tick
-            loop.tick(robot, agent)
+            with np.errstate(all="ignore"):
+                loop.tick(robot, agent)
         events = in_order([with_distances(self.world, agent.news) for agent in self.agents])
         self._air.end_tick()
         self.world.act()

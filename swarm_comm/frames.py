@@ -20,8 +20,8 @@ MAX_TEXT_BYTES = 2**16
 # The top bytes of float32s below 2**99, thousands of which still have a finite sum. Looking at these alone is many
 # times quicker than NumPy on a short array.
 _IN_RANGE = bytes(top for top in range(256) if top & 0x7F < (127 + 99) // 2)
-_LIMITS = {"max_array_len": MAX_ROBOTS, "max_map_len": 32, "max_str_len": MAX_TEXT_BYTES, "max_ext_len": 0}
-_WIRE_FLOAT = np.dtype("<f4")
+WIRE_FLOAT = np.dtype("<f4")
+_pack = msgpack.Packer().pack  # `packb` would make a packer and its buffer for every message
 _Message = TypeVar("_Message", bound=NamedTuple)
 
 
@@ -34,7 +34,7 @@ class OtherVersion(Malformed):
 
 
 def pack(message: NamedTuple) -> bytes:
-    frame: bytes = msgpack.packb((VERSION, type(message).__name__, *message))
+    frame: bytes = _pack((VERSION, type(message).__name__, *message))
     return frame
 
 
@@ -49,7 +49,9 @@ class Reader(Generic[_Message]):
 
     def __call__(self, frame: bytes) -> _Message:
         try:
-            parts = msgpack.unpackb(frame, **_LIMITS)
+            parts = msgpack.unpackb(
+                frame, max_array_len=MAX_ROBOTS, max_map_len=32, max_str_len=MAX_TEXT_BYTES, max_ext_len=0
+            )
         except (ValueError, TypeError, msgpack.UnpackException):
             raise Malformed("it is not MessagePack within the limits") from None
         if type(parts) is not list or len(parts) < 2 or type(parts[0]) is not int or type(parts[1]) is not str:
@@ -61,18 +63,18 @@ class Reader(Generic[_Message]):
         (kind, types), fields = self._kinds[parts[1]], parts[2:]
         if len(fields) != len(types):
             raise Malformed("a field is missing or extra")
-        for value, wanted in zip(fields, types, strict=True):
+        for value, wanted in zip(fields, types):  # noqa: B905, as a keyword makes it several times slower
             if wanted is float:  # some languages write a whole float as an integer
                 sound = type(value) in (float, int) and math.isfinite(value)
             else:
                 sound = type(value) is wanted and (wanted is not int or 0 <= value < 2**63)
             if not sound:
                 raise Malformed("a field is of the wrong type, or out of range")
-        return kind._make(fields)
+        return tuple.__new__(kind, fields)
 
 
 def pack_floats(values: Any) -> bytes:
-    return np.asarray(values, _WIRE_FLOAT).tobytes()
+    return np.asarray(values, WIRE_FLOAT).tobytes()
 
 
 def check_range(floats: bytes) -> None:
@@ -80,11 +82,15 @@ def check_range(floats: bytes) -> None:
         raise Malformed("a number is not finite, or is too large")
 
 
-def unpack_floats(content: bytes, count: int) -> Array:
-    if len(content) != count * _WIRE_FLOAT.itemsize:
+def check_floats(content: bytes, count: int) -> None:
+    if len(content) != 4 * count:
         raise Malformed("a list of numbers has the wrong length")
     check_range(content)
-    return np.frombuffer(content, _WIRE_FLOAT)
+
+
+def unpack_floats(content: bytes, count: int) -> Array:
+    check_floats(content, count)
+    return np.frombuffer(content, WIRE_FLOAT)
 
 
 def pack_tables(tables: Mapping[str, Array]) -> dict[str, bytes]:

@@ -3,7 +3,6 @@
 import os
 import struct
 import time
-from contextlib import suppress
 from typing import get_args
 
 import zmq
@@ -45,8 +44,10 @@ class Link:
 
     def send(self, message: FromRobot) -> None:
         """Never waits. If the queue is full, the message is lost."""
-        with suppress(zmq.Again):
+        try:  # noqa: SIM105, as `suppress` is three more calls in every step
             self._socket.send(pack(message))
+        except zmq.Again:
+            pass
 
     def receive(self) -> ToRobot:
         while True:

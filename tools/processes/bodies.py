@@ -11,7 +11,7 @@ from hal.infrared import NOTHING
 from hal.robot import Command, Robot, Senses
 from hal.rules import Array, f32
 from hal.wheels import limit, wheel_limits
-from swarm_comm.frames import pack_floats, unpack_floats
+from swarm_comm.frames import WIRE_FLOAT, check_floats, pack_floats, unpack_floats
 from swarm_comm.messages import Step, Tick
 
 PARK_BELOW, REJOIN_ABOVE = 0.15, 0.4
@@ -30,8 +30,15 @@ class Virtual(Robot):
 
     def __init__(self, body: Body, tasks: int) -> None:
         self.body, self.uri, self.parked = body, f"sim://{body.name}", False
-        self._shape = 1 + tasks, len(body.rays)
-        self._earned = self._nothing_earned = np.zeros(tasks, f32)
+        # Among a hundred processes every cache is cold, and a call to NumPy costs some 5 µs. So the senses are
+        # views, made once, of bytes that each tick writes over.
+        self._ranges, self._tasks, self._no_credits = (
+            bytearray(4 * (1 + tasks) * len(body.rays)),
+            tasks,
+            bytes(4 * tasks),
+        )
+        ranges = np.frombuffer(self._ranges, WIRE_FLOAT).reshape(1 + tasks, -1)
+        self._senses = self._unpaid = Senses(proximity=ranges[0], pucks=ranges[1:], earned=np.zeros(tasks, f32))
 
     @property
     def model(self) -> Body:
@@ -40,22 +47,22 @@ class Virtual(Robot):
 
     def show(self, tick: Tick) -> None:
         """Raises `Malformed`. What was earned in ticks that there was no time for is kept for the next."""
-        ranges = unpack_floats(tick.ranges, math.prod(self._shape)).reshape(self._shape)
-        earned = unpack_floats(tick.earned, len(self._earned))
-        self._earned = earned if self._earned is self._nothing_earned else self._earned + earned
-        self._ranges, self._tick = ranges, tick
+        check_floats(tick.ranges, len(self._ranges) // 4)
+        if tick.earned != self._no_credits:
+            self._senses = self._senses._replace(earned=self._senses.earned + unpack_floats(tick.earned, self._tasks))
+        self._ranges[:], self._tick = tick.ranges, tick
 
     def feel(self) -> None:
         """Look at the real world, once before each step."""
 
     def read(self, needs: Set[str]) -> Senses:
-        earned, self._earned = self._earned, self._nothing_earned
-        return Senses(proximity=self._ranges[0], pucks=self._ranges[1:], earned=earned)
+        """They hold until the next `show`."""
+        senses, self._senses = self._senses, self._unpaid
+        return senses
 
     def drive(self, command: Command) -> Command:
         """The world applies the limits, as it does in every mode. Only finite numbers may go on the wire."""
-        left, right = float(command.left), float(command.right)
-        return Command(left, right, command.leds) if math.isfinite(left + right) else Command(leds=command.leds)
+        return command if math.isfinite(command.left + command.right) else Command(leds=command.leds)
 
     def complete(self, step: Step) -> Step:
         """`step`, with what only the body knows."""
@@ -96,7 +103,7 @@ class Mixed(Virtual):
             if self._doubts == _BATTERY_READINGS:
                 self.parked, self._doubts = not self.parked, 0
         if self.parked:
-            self._earned = self._nothing_earned
+            self._senses = self._unpaid
 
     def read(self, needs: Set[str]) -> Senses:
         virtual, real = super().read(needs), self._real_ranges()

@@ -43,7 +43,7 @@ class Lockstep(OneByOne):
                 "lower controller.hidden, evolution.pool_size or robots.count."
             )
         largest = (kind.pool_size + 5) * channel.frame_bytes + _SPARE_BYTES
-        self.roster = Roster(scenario, world.setup, seats, spare.lives, channel.run, largest)
+        self.roster = Roster(scenario, world.setup, seats, spare.lives, channel.run, largest, self.realtime)
 
     def advance(self, stop: int) -> Events:
         """One tick."""

@@ -26,6 +26,7 @@ class Orders(NamedTuple):
     """The physical robot to drive, if any."""
     plugins: Sequence[tuple[str, Path]] = ()
     """The path of each, and a copy of it, as the user's own file may be edited during the run."""
+    realtime: bool = True
 
     def using_plugins(self) -> AbstractContextManager[None]:
         if not self.plugins:
@@ -48,10 +49,10 @@ def launch(orders: Orders, lifeline: int) -> subprocess.Popen[bytes]:
 
 
 def own_orders() -> Orders:
-    address, key, ticket, kit, member, plugins = json.loads(os.environ.pop(_VARIABLE))
+    address, key, ticket, kit, member, *rest = json.loads(os.environ.pop(_VARIABLE))
     if member:
         from tools.robots.fleet import Member
 
         *identity, fleet = member
         member = Member(*identity)._replace(fleet=fleet and Path(fleet))
-    return Orders(address, key, ticket, Kit(*kit), member, plugins)
+    return Orders(address, key, ticket, Kit(*kit), member, *rest)

@@ -34,8 +34,8 @@ class _ControllerFault(UserError):
 class Pilot:
     """One robot's part in a swarm, from its `Welcome` on."""
 
-    def __init__(self, link: Link, welcome: Welcome, kit: Kit, robot: Virtual) -> None:
-        self._link, self._robot, self._tick_s = link, robot, kit.tick_s
+    def __init__(self, link: Link, welcome: Welcome, kit: Kit, robot: Virtual, realtime: bool) -> None:
+        self._link, self._robot, self._tick_s, self._realtime = link, robot, kit.tick_s, realtime
         kind = kit.species()
         channel = Channel(welcome.run, kind.cycle.swarm_size, kind.tasks, kind.brain.gene_count)
         self._radio = FrameRadio(channel, kit.delay)
@@ -58,7 +58,9 @@ class Pilot:
                 self._link.dropped += 1
                 continue
             self._latest, self._report = message.tick, self._report or message.report
-            if not self._link.behind:  # a slow robot acts on the newest tick alone
+            if not self._realtime:
+                self._link.send(self._answer(message))
+            elif not self._link.behind:  # a slow robot acts on the newest tick alone
                 began = time.monotonic()
                 self._link.send(self._answer(message))
                 self._robot.rest(began + self._tick_s - time.monotonic())
@@ -107,7 +109,9 @@ class Pilot:
         return robot.complete(Step(tick.tick, *applied, radio.outgoing, *counts, news, state))
 
 
-def take_part(link: Link, hello: Hello, member: "Member | None", unpack: Callable[[str], Kit]) -> None:
+def take_part(
+    link: Link, hello: Hello, member: "Member | None", unpack: Callable[[str], Kit], realtime: bool = True
+) -> None:
     """Be one robot of a swarm until it ends. The world hears how that went only once the wheels are stopped."""
     link.send(hello)
     while not isinstance(message := link.receive(), Welcome | Bye):
@@ -117,7 +121,7 @@ def take_part(link: Link, hello: Hello, member: "Member | None", unpack: Callabl
         if isinstance(message, Welcome):
             with ExitStack() as stack, np.errstate(all="ignore"):
                 kit = unpack(message.briefing)
-                message = Pilot(link, message, kit, _body(kit, member, stack)).fly()
+                message = Pilot(link, message, kit, _body(kit, member, stack), realtime).fly()
         problem = ""
     except UserError as error:
         problem = f"{FAULTY if isinstance(error, _ControllerFault) else ''}{error}"[:2000]
@@ -152,7 +156,7 @@ def main() -> None:
     orders = own_orders()
     with orders.using_plugins(), closing(Link(orders.address)) as link:
         try:
-            take_part(link, Hello(orders.key, orders.ticket), orders.member, lambda _: orders.kit)
+            take_part(link, Hello(orders.key, orders.ticket), orders.member, lambda _: orders.kit, orders.realtime)
         except UserError:
             sys.exit(2)  # the launcher has been told, and says it
 

@@ -62,7 +62,14 @@ def _printable(text: str) -> str:
 
 class Roster:
     def __init__(
-        self, scenario: Scenario, setup: Setup, seats: Sequence[Seat], like: Lives, run: int, frame_bytes: int
+        self,
+        scenario: Scenario,
+        setup: Setup,
+        seats: Sequence[Seat],
+        like: Lives,
+        run: int,
+        frame_bytes: int,
+        realtime: bool,
     ) -> None:
         """`like` is the state of any one robot, which is written over to check the others'."""
         self.seats, self.like, self.hub = seats, like, Hub(frame_bytes)
@@ -70,14 +77,16 @@ class Roster:
         self.on_loss: Callable[[Seat], None] = lambda seat: None
         self._setup, self._run, self._kit, self._briefing = setup, run, kit_for(scenario), write_briefing(scenario)
         self._plugins = [(plugin.path, plugin.copy) for plugin in in_use()]
-        self._tables = snapshot.save(like)
+        self._tables, self._realtime = snapshot.save(like), realtime
         self._by_peer: dict[bytes, Seat] = {}
         self._lifeline = os.pipe()
 
     def launch(self, seat: Seat) -> None:
         self.end_process(seat)
         seat.ticket, seat.launched_at, seat.problem = secrets.token_hex(8), time.monotonic(), ""
-        orders = Orders(self.hub.address, self.hub.key, seat.ticket, self._kit, seat.member, self._plugins)
+        orders = Orders(
+            self.hub.address, self.hub.key, seat.ticket, self._kit, seat.member, self._plugins, self._realtime
+        )
         seat.process = launch(orders, self._lifeline[0])
 
     def end_process(self, seat: Seat) -> None:
