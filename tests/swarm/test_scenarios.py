@@ -131,3 +131,7 @@ def test_a_slip_on_the_command_line_gets_one_line(swarmloop):
 def test_an_empty_file_is_not_run_with_the_defaults(swarmloop, tmp_path):
     (tmp_path / "lost.toml").touch()
     assert "no settings" in swarmloop("run", "lost.toml", status=2).stderr
+
+
+def test_a_table_for_a_section_keeps_its_other_keys():
+    assert load("monee", {"arena": {"width": 20}}) == load("monee", {"arena.width": 20})

@@ -249,3 +249,8 @@ def test_a_sweep_in_which_no_run_could_start_can_be_corrected(swarmloop, tmp_pat
     swarmloop(*command, "--set", "evolution.initial=nowhere", status=1)
     swarmloop(*command)
     assert (tmp_path / "out/runs.csv").read_text().count("\n") == 2
+
+
+def test_an_impossible_number_of_workers_is_refused(tmp_path):
+    with pytest.raises(UserError, match="workers is -1"):
+        Engine(workers=-1)

@@ -11,6 +11,7 @@ from tools.scenario.command import set_option, ticks_option
 from tools.studies import PAPERS
 from tools.sweep.command import CARRY_ON, exit_if_failed, scheduler_option, workers_option
 from tools.sweep.engine import Engine
+from tools.typed import validate
 
 
 @click.command(epilog=f"STUDY is one of: {', '.join(PAPERS)}.")
@@ -35,9 +36,8 @@ def reproduce(
     """Repeat a paper's experiments and judge its claims. Run again, it does only what is missing."""
     study = study.lower()
     names = " ".join(only).replace(",", " ").lower().split()
-    request = Reproduction(
-        paper=study, seeds=seeds or find_paper(study).seeds, only=names, settings=settings, ticks=ticks
-    )
+    asked = {"seeds": seeds or find_paper(study).seeds, "only": names, "settings": settings, "ticks": ticks}
+    request = validate(Reproduction, {"paper": study, **asked}, "the options")
     try:
         verdicts = engine.reproduce(request, out or Path("runs", f"reproduce-{study}"), Engine(workers, scheduler))
     except KeyboardInterrupt:

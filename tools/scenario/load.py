@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from hal.errors import UserError, suggest
 from tools.scenario.schema import BaseScenario
 from tools.studies import STUDIES, part
-from tools.typed import lower_keys, read_toml, validate
+from tools.typed import Section, lower_keys, read_toml, validate
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
 _Scenario = TypeVar("_Scenario", bound=BaseScenario)
@@ -52,7 +52,8 @@ def changed(scenario: _Scenario, settings: Mapping[str, Any]) -> _Scenario:
             inner = inner.setdefault(section, {})
             if not isinstance(inner, dict):
                 raise UserError(f"The setting {key} does not exist, because {section} is not a table of keys.")
-        inner[last] = value
+        is_section = isinstance(vars(scenario).get(key), Section)  # whose other keys stay as they are
+        inner[last] = _merged(inner[last], value) if is_section else value
     return validate(type(scenario), table, "the settings").anchored(Path.cwd())
 
 

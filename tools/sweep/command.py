@@ -14,7 +14,9 @@ from tools.scenario.load import load, parse_value
 from tools.sweep import engine
 from tools.sweep.tables import medians
 
-workers_option = click.option("--workers", type=click.IntRange(1, 1024), help="Runs at a time. [default: all cores]")
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, engine.MAX_WORKERS), help="Runs at a time. [default: all cores]"
+)
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler's workers instead.")
 CARRY_ON = "Run the same command again to carry on."
 

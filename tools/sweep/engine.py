@@ -23,6 +23,7 @@ from tools.sweep.job import Job
 from tools.sweep.local import run_locally
 
 MAX_RUNS = 100_000
+MAX_WORKERS = 1024
 _log = logging.getLogger("swarmloop")
 
 
@@ -64,6 +65,10 @@ class Engine:
     """Processes on this machine. By default, one for each core."""
     scheduler: str | None = None
     """The address of a Dask scheduler, to use its workers instead."""
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers not in range(1, MAX_WORKERS + 1):
+            raise UserError(f"workers is {self.workers!r}: give a whole number from 1 to {MAX_WORKERS:,}.")
 
     @property
     def processes(self) -> int:

@@ -1,0 +1,42 @@
+"""The tutorial's commands work as they are printed, and the generated pages are up to date."""
+
+import json
+import os
+import runpy
+import shlex
+import subprocess
+from contextlib import ExitStack
+
+from tests.conftest import COMMAND
+from tests.plugins.plugin_rigs import ROOT, blocks
+
+REAL_ROBOT = "epuck:///dev/rfcomm0"
+
+
+def test_the_reference_pages_are_up_to_date():
+    for path, text in runpy.run_path(ROOT / "docs/generate.py")["pages"]().items():
+        assert path.read_text("utf-8") == text, "run python docs/generate.py"
+
+
+def test_the_tutorial_from_top_to_bottom(swarmloop, tmp_path):
+    for code in blocks("tutorial.md", "python"):
+        (tmp_path / code.split()[1]).write_text(code)
+    robots, printed = {}, []
+    with ExitStack() as stack:
+        for line in "".join(blocks("tutorial.md", "sh")).splitlines():
+            command, _, file = line.partition(" > ")
+            words = [robots.get(word, word) for word in shlex.split(command)[1:]]
+            assert not any("/dev/rfcomm" in word for word in words)
+            if words[0] in ("run", "sweep") and "--plugin" not in words:
+                words += ["--ticks", "3000"]  # in place of hundreds of thousands
+            if words[0] == "emulate":
+                emulator = stack.enter_context(subprocess.Popen([*COMMAND, *words], stdout=subprocess.PIPE, text=True))
+                stack.callback(emulator.terminate)
+                robots = dict.fromkeys(("URI", REAL_ROBOT), emulator.stdout.readline().strip())
+                continue
+            printed.append(swarmloop(*words, env=os.environ | {"BROWSER": "false"}).stdout)
+            if file:
+                (tmp_path / file).write_text(printed[-1], "utf-8")
+    assert all(printed)
+    fused, as_processes = (json.loads(text)["digest"] for text in printed if '"digest"' in text)
+    assert fused == as_processes
