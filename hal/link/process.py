@@ -53,9 +53,6 @@ class Link:
                     _write_errors_to(reduction.recv_handle(connection))
                 self._answer_requests(connection)
         finally:
-            if self._guard and (self._guard.driving or self._guard.leds):
-                self._guard.leds = 0
-                self._unheard(self._guard.stop)
             self._end_session()
 
     def _answer_requests(self, connection: Connection) -> None:
@@ -134,6 +131,9 @@ class Link:
             pass  # the wheels are known to be still, and the controller's next request will fail too
 
     def _end_session(self) -> None:
+        if self._guard and (self._guard.driving or self._guard.leds):
+            self._guard.leds = 0
+            self._unheard(self._guard.stop)
         if self._lockstep:
             self._lockstep.close()
         self._guard = self._lockstep = None
@@ -149,6 +149,7 @@ class Link:
             self.kept = False
 
     def close(self) -> None:
+        self._end_session()  # again, if a signal cut the stop short
         if self.port:
             self.port.close()
 

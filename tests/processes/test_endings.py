@@ -1,11 +1,19 @@
 """How a run's faults and doubts reach its exit status and its summary."""
 
 import json
+from contextlib import closing
 
 import pytest
 from swarm_rigs import emulated, running, until
 
 import swarmloop as library
+from hal.bodies import BODIES
+from hal.readings import nominal
+from swarm_comm.hub import Hub
+from swarm_comm.link import Link
+from swarm_comm.messages import Hello, Tick
+from tools.robots.calibration_file import save_calibration
+from tools.robots.fleet import enlist
 
 RAISES = """
 import swarmloop
@@ -59,3 +67,24 @@ def test_a_resumed_run_stays_marked_as_odometry_only(tmp_path, mode):
     assert run(2, robot="sim://epuck2").summary["odometry_only"]
     for ticks in (3, 4):
         assert run(ticks, resume=True, **{mode: True}).summary["odometry_only"]
+
+
+def test_a_run_records_each_robots_calibration_in_a_folder_with_a_very_long_path(tmp_path):
+    red, body = enlist(tmp_path / "lab.toml", "red", "sim://epuck2"), BODIES["epuck2"]
+    save_calibration(red.calibration, body, nominal(body)._replace(axle=0.0541))
+    how = {"settings": {"robots.count": 1}, "out": tmp_path / ("long" * 60), "fleet": red.fleet, "report": False}
+    assert library.run("monee-epuck", ticks=1, **how).summary["physical"][0]["calibration"]["axle"] == 0.0541
+
+
+def test_a_peer_that_never_reads_holds_up_neither_the_others_nor_the_end():
+    with closing(Hub(1000)) as hub, closing(Link(hub.address)) as prompt, closing(Link(hub.address)) as stalled:
+        peers = []
+        for link in stalled, prompt:
+            link.send(Hello(hub.key, "t"))
+            peers.append(until(lambda: hub.receive(0.1))[0])
+        for tick in range(2000):
+            hub.send(peers[0], Tick(tick, bytes(2**17), b"", []))
+        hub.send(peers[1], Tick(7, b"", b"", []))
+        assert prompt.receive().tick == 7
+        hub.close()
+        assert stalled.receive().tick == 0

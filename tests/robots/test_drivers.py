@@ -357,3 +357,25 @@ def test_a_long_run_under_faults_reads_true_and_ends_stopped(name):
     guard.port.pause(2)
     assert firmware.speeds == [0, 0]
     assert guard.errors > 5
+
+
+@pytest.mark.parametrize("name", ["epuck1-btcom", "epuck2-asercom2", "khepera2", "khepera4"])
+def test_a_link_that_is_deaf_at_first_and_has_had_a_modems_commands_is_connected_to(name):
+    firmware = booted(name)
+    driver, feed = driver_for(firmware), firmware.feed
+    began = driver.port.now()
+    feed(b"AT\rAT+GCAP")
+    firmware.feed = lambda data: feed(data) if driver.port.now() > began + 2 else b""
+    assert Guard(driver).body.name == firmware.robot.body.name
+    assert firmware.speeds == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["epuck2-asercom2", "khepera2"])
+def test_commands_do_not_queue_up_on_a_slow_line(name):
+    firmware = booted(name)
+    guard = Guard(driver_for(firmware, baud=9600))
+    for _ in range(200):
+        guard.drive(Command(0.05, 0.05))
+    guard.drive(Command())
+    guard.port.pause(0.05)
+    assert firmware.speeds == [0, 0]

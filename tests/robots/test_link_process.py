@@ -177,3 +177,23 @@ def test_a_khepera4s_port_stays_open_between_commands_until_it_is_released():
         assert release(parse(emulated.uri))
         eventually(lambda: emulated.firmware.crashed and not link_process(emulated.uri))
         assert not release(parse(emulated.uri))
+
+
+def test_the_wheels_stop_if_the_link_process_is_ended_while_it_is_stopping_them():
+    with emulator("khepera2") as emulated:
+        firmware, feed, missed = emulated.firmware, emulated.firmware.feed, []
+        drive = [sys.executable, "-P", "-m", "tools", "drive", emulated.uri, "--left", "0.02", "--seconds", "60"]
+        with subprocess.Popen(drive, stderr=subprocess.DEVNULL) as controller:
+            eventually(lambda: any(firmware.speeds))
+            link = link_process(emulated.uri)
+
+            def lose_the_first_stop(data):
+                if missed or b"D,0,0" not in data:
+                    return feed(data)
+                missed.append(data)
+                link.terminate()
+                return b""
+
+            firmware.feed = lose_the_first_stop
+            controller.kill()
+        eventually(lambda: missed and not any(firmware.speeds))

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 
 import numpy as np
@@ -18,7 +19,7 @@ from hal.robot import Command
 from sim.emulators.cable import Cable
 from sim.emulators.server import Emulator
 from tools.robots import calibrate
-from tools.robots.fleet import Member, enlist, find, load_fleet, open_fleet, open_robot
+from tools.robots.fleet import Member, enlist, find, for_each, load_fleet, open_fleet, open_robot
 from tools.robots.recording import Recording
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs pseudo-terminals")
@@ -243,3 +244,15 @@ def test_deadlines_are_absolute_and_missed_ones_are_not_made_up_for(monkeypatch)
         clock[0] += 0.35 if len(starts) == 3 else 0.03
     assert np.allclose([*starts, clock[0] - 100], [0, 0.1, 0.2, 0.55, 0.6, 0.7, 0.8])
     assert (pacer.steps, pacer.overruns, pacer.rate_hz) == (6, 1, pytest.approx(5 / 0.7))
+
+
+def test_a_name_is_the_same_however_its_accents_are_typed(tmp_path):
+    path = tmp_path / "lab.toml"
+    path.write_text('[[robot]]\nname = "Zoe\u0308"\nuri = "sim://epuck2"\n', "utf-8")
+    assert find("zo\u00eb", path).name == find("zoe\u0308", path).name == "Zo\u00eb"
+
+
+def test_no_robot_of_a_fleet_waits_for_another():
+    together = threading.Barrier(40, timeout=60)
+    results, failures = for_each([Member("sim://epuck2")] * 40, lambda _: together.wait())
+    assert (len(results), failures) == (40, [])

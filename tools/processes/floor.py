@@ -15,6 +15,7 @@ from swarm_comm.frames import unpack_floats
 from swarm_comm.messages import Step, Tick
 from swarm_comm.tracker import Tracker
 from tools.processes.roster import Seat
+from tools.typed import read_json
 
 _log = logging.getLogger("swarmloop")
 
@@ -30,6 +31,7 @@ class _Standing:
     parked: bool = False
     hold: str = ""
     """Why its wheels may not turn."""
+    calibration: dict[str, Any] | None = None
 
 
 class Floor:
@@ -47,6 +49,8 @@ class Floor:
         for seat, standing in self._robots.items():
             assert seat.member
             standing.where = Whereabouts(seat.member.start or self._world.poses()[seat.index].tolist())
+            if seat.member.calibration and seat.member.calibrated:
+                standing.calibration = read_json(seat.member.calibration)
             if self._marker(seat):
                 _log.info("%s, model %s, is followed by the tracker.", seat, seat.model)
             else:
@@ -144,7 +148,7 @@ class Floor:
         robots = [
             {key: link[key] for key in ("index", "name", "uri", "errors")}
             | {"model": seat.model, "pose": "tracker" if self._marker(seat) else "odometry", "steps": standing.steps}
-            | {"stop_confirmed": seat not in unconfirmed}
+            | {"calibration": standing.calibration, "stop_confirmed": seat not in unconfirmed}
             for link, (seat, standing) in zip(self.links(), self._robots.items(), strict=True)
         ]
         dropped = {"tracker_messages_dropped": self._tracker.dropped} if self._tracker else {}

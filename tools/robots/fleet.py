@@ -5,6 +5,7 @@ Robots report no serial number, so a calibration belongs to a name: `red` in `la
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -28,9 +29,10 @@ _Result = TypeVar("_Result")
 
 
 def _a_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w .-]{0,59}", name.strip()):  # it names a file
+    name = unicodedata.normalize("NFC", name.strip())
+    if not re.fullmatch(r"\w[\w .-]{0,59}", name):  # it names a file
         raise ValueError("should be 1 to 60 letters, digits, spaces, dots or dashes")
-    return name.strip()
+    return name
 
 
 def _a_uri(uri: str) -> str:
@@ -65,7 +67,7 @@ class _Fleet(Section):
 
 
 def _folded(name: str) -> str:
-    return name.strip().lower()
+    return unicodedata.normalize("NFC", name.strip().lower())
 
 
 class Member(NamedTuple):
