@@ -30,7 +30,7 @@ class Virtual(Robot):
 
     def __init__(self, body: Body, tasks: int) -> None:
         self.body, self.uri, self.parked = body, f"sim://{body.name}", False
-        # Among a hundred processes every cache is cold, and a call to NumPy costs some 5 µs. So the senses are
+        # Among a hundred processes every cache is cold, and each call to NumPy is dear. So the senses are
         # views, made once, of bytes that each tick writes over.
         self._ranges, self._tasks, self._no_credits = (
             bytearray(4 * (1 + tasks) * len(body.rays)),
