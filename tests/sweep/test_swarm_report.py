@@ -21,7 +21,7 @@ def made_up_run(path, ticks, tasks=("green", "red")):
     write_csv(path / "timeline.csv", header, zip(ends, *pucks, ends % 7, ends % 11, strict=True))
     lives = [(death, *[3] * len(tasks), n % 2 * 40, n % 2) for n, death in enumerate(range(2000, ticks + 1, 20))]
     write_csv(path / "lives.csv", ["death", *(f"credits_{task}" for task in tasks), "distance", "offspring"], lives)
-    write_json(path / "summary.json", {"ticks": ticks, "digest": "abc", "share_green": None})
+    write_json(path / "summary.json", {"format": 1, "ticks": ticks, "digest": "abc", "share_green": None})
     evolution = SimpleNamespace(egg_ticks=200)
     return SimpleNamespace(name="<b>", seed=1, ticks=ticks, tasks=dict.fromkeys(tasks), evolution=evolution)
 
