@@ -162,10 +162,11 @@ class Fused(Engine):
             spoke = slot["air_genomes"] != SILENT
             for name, view in slot.items():
                 air[name][spoke, age] = view[spoke]
-        return snapshot.save(self.lives) | air
+        return snapshot.save(self.lives) | air | self._history()
 
     def restore(self, saved: Mapping[str, Array]) -> None:
         snapshot.restore(self.lives, saved)
+        self._restore_history(saved)
         air = no_broadcasts(self.world, self._species)
         snapshot.fill(air, saved)
         self._restore_air(air)

@@ -59,14 +59,14 @@ def test_a_deploy_whose_stop_is_not_confirmed_fails(tmp_path):
     assert "STOP NOT CONFIRMED" in deploy.said()
 
 
-@pytest.mark.parametrize("mode", ["processes", "realtime"])
+@pytest.mark.parametrize("mode", [{"processes": True}, {"realtime": True}, {}])
 def test_a_resumed_run_stays_marked_as_odometry_only(tmp_path, mode):
     def run(ticks, **how):
         return library.run("monee-epuck", ticks=ticks, settings={"robots.count": 1}, out=tmp_path, report=False, **how)
 
     assert run(2, robot="sim://epuck2").summary["odometry_only"]
     for ticks in (3, 4):
-        assert run(ticks, resume=True, **{mode: True}).summary["odometry_only"]
+        assert run(ticks, resume=True, **mode).summary["odometry_only"]
 
 
 def test_a_run_records_each_robots_calibration_in_a_folder_with_a_very_long_path(tmp_path):
