@@ -1,11 +1,14 @@
-"""The tutorial's commands work as they are printed, and the generated pages are up to date."""
+"""The tutorial's commands work as they are printed, links lead somewhere, and the generated pages are up to date."""
 
 import json
 import os
+import re
 import runpy
 import shlex
 import subprocess
 from contextlib import ExitStack
+
+import pytest
 
 from tests.conftest import COMMAND
 from tests.plugins.plugin_rigs import ROOT, blocks
@@ -14,7 +17,7 @@ REAL_ROBOT = "epuck:///dev/rfcomm0"
 
 
 def test_the_reference_pages_are_up_to_date():
-    for path, text in runpy.run_path(ROOT / "docs/generate.py")["pages"]().items():
+    for path, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
         assert path.read_text("utf-8") == text, "run python docs/generate.py"
 
 
@@ -40,3 +43,13 @@ def test_the_tutorial_from_top_to_bottom(swarmloop, tmp_path):
     assert all(printed)
     fused, as_processes = (json.loads(text)["digest"] for text in printed if '"digest"' in text)
     assert fused == as_processes
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

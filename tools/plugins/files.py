@@ -44,10 +44,6 @@ class Part(NamedTuple):
     name: str
     code: Any
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """For a robot process's orders, which are too small for a whole source. Its file may be edited meanwhile."""
-        return _received, (self.plugin.path, self.plugin.copy, self.plugin.parts.index(self))
-
     def fault(self, problem: str) -> UserError:
         """For what is wrong with it as a whole, such as what it returns."""
         function = inspect.unwrap(self.code.step if self.role == "controller" else self.code)
@@ -132,10 +128,6 @@ def _is_controller(value: Any) -> bool:
 
 loaded: Callable[[str, str], Plugin] = cache(Plugin)
 """A plugin from its path and source, which is run only the first time."""
-
-
-def _received(path: str, copy: Path, index: int) -> Part:
-    return loaded(path, copy.read_text("utf-8")).parts[index]
 
 
 def read(path: Path) -> Plugin:

@@ -23,8 +23,8 @@ from swarm_comm.medium import in_range
 from swarm_comm.messages import Ready, Step, Sync, Tick
 from swarm_comm.radio import Channel, FrameRadio
 from tools.processes.roster import POLL_S, Roster, Seat
+from tools.swarm.build import species
 from tools.swarm.scenario import Scenario
-from tools.swarm.species import species
 
 HUNG_S = 5.0
 _SPARE_BYTES = 2**20

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tools.processes.kit import Kit
+from tools.swarm.kit import Kit
 
 if TYPE_CHECKING:
     from tools.robots.fleet import Member

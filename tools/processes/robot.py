@@ -20,8 +20,8 @@ from swarm_comm.link import Link
 from swarm_comm.messages import FAULTY, INTERRUPTED, Bye, Hello, Left, Ready, Step, Sync, Tables, Tick, Welcome
 from swarm_comm.radio import Channel, FrameRadio
 from tools.processes.bodies import Mixed, Virtual
-from tools.processes.kit import Kit
 from tools.processes.orders import own_orders
+from tools.swarm.kit import Kit
 
 if TYPE_CHECKING:
     from tools.robots.fleet import Member

@@ -18,7 +18,7 @@ from swarm_comm.frames import Malformed, check_range, pack_tables, unpack_floats
 from swarm_comm.hub import Hub
 from swarm_comm.messages import FAULTY, INTERRUPTED, Bye, FromRobot, Hello, Left, Ready, Step, Tables, ToRobot, Welcome
 from tools.plugins.files import in_use
-from tools.processes.briefing import kit_for, write_briefing
+from tools.processes.briefing import write_briefing
 from tools.processes.orders import Orders, launch
 from tools.robots.fleet import Member
 from tools.swarm.scenario import Scenario
@@ -75,7 +75,7 @@ class Roster:
         self.seats, self.like, self.hub = seats, like, Hub(frame_bytes)
         self.on_ready: Callable[[Seat], None] = lambda seat: None
         self.on_loss: Callable[[Seat], None] = lambda seat: None
-        self._setup, self._run, self._kit, self._briefing = setup, run, kit_for(scenario), write_briefing(scenario)
+        self._setup, self._run, self._kit, self._briefing = setup, run, scenario.kit(), write_briefing(scenario)
         self._plugins = [(plugin.path, plugin.copy) for plugin in in_use()]
         self._tables, self._realtime = snapshot.save(like), realtime
         self._by_peer: dict[bytes, Seat] = {}

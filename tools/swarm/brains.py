@@ -1,6 +1,6 @@
 """The kinds of brain that a swarm's genome can describe, and their settings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, StringConstraints
@@ -9,12 +9,8 @@ from hal.bodies import Body
 from hal.uri import TICK_S
 from onboard.brain import Brain
 from onboard.machine import Thresholds
-from onboard.machine_brain import MachineBrain
-from onboard.network import Network
-from tools.plugins.arrays import ArrayBrain
-from tools.plugins.interface import ArrayController
 from tools.plugins.pins import find
-from tools.plugins.plain import PlainBrain
+from tools.swarm.kit import BUILT_IN_BRAINS, make_brain
 from tools.typed import Section
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=200)]
@@ -52,24 +48,8 @@ class Design(NamedTuple):
     tick_s: float = TICK_S
 
 
-def _network(design: Design) -> Brain:
-    settings = design.controller
-    return Network(design.body, len(design.tasks), settings.hidden, settings.outputs == "wheels", design.mutation)
-
-
-def _machine(design: Design) -> Brain:
-    fsm = design.fsm
-    return MachineBrain(design.body, design.tasks, fsm.states, fsm.senses, fsm.thresholds, fsm.mutations)
-
-
-def _users_own(design: Design) -> Brain:
-    part = find("controller", design.controller.kind)
-    kind = ArrayBrain if issubclass(part.code, ArrayController) else PlainBrain
-    return kind(part, design.body, design.tick_s, design.mutation)
-
-
-BRAINS: dict[str, Callable[[Design], Brain]] = {"network": _network, "fsm": _machine}
-
-
 def build_brain(design: Design) -> Brain:
-    return BRAINS.get(design.controller.kind, _users_own)(design)
+    if design.controller.kind not in BUILT_IN_BRAINS:
+        find("controller", design.controller.kind)  # or say which plugin is missing
+    settings = design.controller.model_dump(), design.fsm.model_dump()
+    return make_brain(*settings, design.body, design.tasks, design.mutation, design.tick_s)

@@ -8,6 +8,7 @@ import numpy as np
 
 from hal.errors import UserError
 from hal.rules import Array, f32
+from onboard.life import Species
 from sim.arena import Arena, Wall, are_clear, index_walls
 from sim.placement import Region, first_misplaced, scatter
 from sim.scene import Setup, Task
@@ -19,7 +20,6 @@ from tools.plugins.pins import find
 from tools.swarm.brains import build_brain
 from tools.swarm.saved import load_genomes
 from tools.swarm.scenario import ArenaSettings, Scenario, TaskSettings
-from tools.swarm.species import species as species
 
 
 def _arena(settings: ArenaSettings) -> Arena:
@@ -97,3 +97,7 @@ def initial_genes(scenario: Scenario) -> Array | None:
         return None
     genomes = load_genomes(Path(scenario.evolution.initial), scenario)
     return np.asarray(genomes[np.arange(scenario.robots.count) % len(genomes)])
+
+
+def species(scenario: Scenario) -> Species:
+    return scenario.kit().species()

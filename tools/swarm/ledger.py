@@ -120,9 +120,11 @@ class Ledger:
         if not done.any():
             return
         facts, credits, distance = (table[done] for table in self._group("open"))
-        parents, genomes = np.sort(self._state["parents"]), facts[:, GENOME]
-        offspring = np.searchsorted(parents, genomes, "right") - np.searchsorted(parents, genomes, "left")
+        parents, order = self._state["parents"], np.argsort(facts[:, GENOME])
+        row = order[np.minimum(np.searchsorted(facts[order, GENOME], parents), len(order) - 1)]
+        counted = facts[row, GENOME] == parents
+        offspring = np.bincount(row[counted], minlength=len(facts))
         line = ",".join([*["%d"] * 5, *["%.9g"] * len(self._tasks), "%.4f", "%d"])
         self._lives.write(_csv(line, *facts[:, [GENOME, PARENT, ROBOT, BORN, TICK]].T, *credits.T, distance, offspring))
-        self._state["parents"] = parents[~np.isin(parents, genomes, kind="sort")]
+        self._state["parents"] = parents[~counted]
         self._keep("open", ~done)

@@ -21,7 +21,8 @@ from tools.files import write_text
 from tools.plugins.files import parts
 from tools.plugins.pins import Pin, pin, require, unknown
 from tools.robots.avoider import ANY_BODY
-from tools.swarm.brains import BRAINS, ControllerSettings, Design, FsmSettings, build_brain
+from tools.swarm.brains import ControllerSettings, Design, FsmSettings, build_brain
+from tools.swarm.kit import BUILT_IN_BRAINS
 from tools.swarm.scenario import Scenario
 from tools.typed import KeyProblem, read_json, validate
 
@@ -51,7 +52,7 @@ class SavedGenome(SavedController):
 
     @model_validator(mode="after")
     def _fits_its_brain(self) -> Self:
-        own = self.controller.kind not in BRAINS
+        own = self.controller.kind not in BUILT_IN_BRAINS
         if self.body not in BODIES and not (own and self.body == ANY_BODY):
             raise KeyProblem("body", f"is not a known body: {suggest(self.body, BODIES)}")
         require([self.plugin] if self.plugin else [])

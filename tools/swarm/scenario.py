@@ -13,6 +13,7 @@ from tools.plugins.files import Role, parts
 from tools.plugins.pins import Pin, require, unknown
 from tools.scenario.schema import BaseScenario
 from tools.swarm.brains import ControllerSettings, Design, FsmSettings, Name, build_brain
+from tools.swarm.kit import Kit
 from tools.typed import KeyProblem, Section, matching
 
 MAX_SIZE = 2000
@@ -209,6 +210,21 @@ class Scenario(BaseScenario):
             if region and (min(region) < 0 or region[2] > self.arena.width or region[3] > self.arena.height):
                 raise KeyProblem(key, f"is not inside the arena, which is {self.arena.width} by {self.arena.height} m")
         return self
+
+    def kit(self) -> Kit:
+        self.require_plugins()
+        return Kit(
+            self.seed,
+            self.tick_s,
+            self.robots.count,
+            self.robots.body,
+            self.robots.max_speed,
+            self.radio.delay,
+            {name: task.premium for name, task in self.tasks.items()},
+            self.controller.model_dump(),
+            self.fsm.model_dump(),
+            self.evolution.model_dump(exclude={"initial"}),
+        )
 
     def anchored(self, folder: Path) -> Self:
         if self.evolution.initial is None:

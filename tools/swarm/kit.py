@@ -3,6 +3,7 @@
 It is apart from the scenario because the schema's libraries would take a robot process from 30 MB to 55 MB.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,9 +15,25 @@ from onboard.life import Cycle, Species
 from onboard.machine_brain import MachineBrain
 from onboard.network import Network
 
+BUILT_IN_BRAINS = ("network", "fsm")
+
+
+def make_brain(
+    controller: dict[str, Any], fsm: dict[str, Any], body: Body, tasks: Sequence[str], mutation: float, tick_s: float
+) -> Brain:
+    if controller["kind"] == "network":
+        return Network(body, len(tasks), controller["hidden"], controller["outputs"] == "wheels", mutation)
+    if controller["kind"] == "fsm":
+        return MachineBrain(body, tasks, **fsm)
+    from tools.plugins import arrays, files, interface, plain
+
+    part = files.parts("controller")[controller["kind"]]
+    kind = arrays.ArrayBrain if issubclass(part.code, interface.ArrayController) else plain.PlainBrain
+    return kind(part, body, tick_s, mutation)
+
 
 class Kit(NamedTuple):
-    """Each field is a scenario's setting, or a table of them, already checked. `tools.processes.briefing` makes it."""
+    """Each field is a scenario's setting, or a table of them, already checked. `Scenario.kit` makes it."""
 
     seed: int
     tick_s: float
@@ -38,19 +55,8 @@ class Kit(NamedTuple):
         rules = self.evolution
         ticks = rules["life_ticks"], rules["egg_ticks"]
         cycle = Cycle(self.seed, self.robots, *ticks, rules["eggs"] == "wait", f32(rules["specialisation"]))
-        return Species(self._brain(), cycle, self._selection(), len(self.premiums), rules["pool_size"])
-
-    def _brain(self) -> Brain:
-        settings, tasks, mutation = self.controller, list(self.premiums), self.evolution["mutation"]
-        if settings["kind"] == "network":
-            return Network(self.body, len(tasks), settings["hidden"], settings["outputs"] == "wheels", mutation)
-        if settings["kind"] == "fsm":
-            return MachineBrain(self.body, tasks, **self.fsm)
-        from tools.plugins import arrays, files, interface, plain
-
-        part = files.parts("controller")[settings["kind"]]
-        kind = arrays.ArrayBrain if issubclass(part.code, interface.ArrayController) else plain.PlainBrain
-        return kind(part, self.body, self.tick_s, mutation)
+        brain = make_brain(self.controller, self.fsm, self.body, list(self.premiums), rules["mutation"], self.tick_s)
+        return Species(brain, cycle, self._selection(), len(self.premiums), rules["pool_size"])
 
     def _selection(self) -> selection.Selection:
         name = self.evolution["selection"]
