@@ -34,6 +34,12 @@ def _emulator(name: str, seed: int) -> Emulator:
     return Emulator(Cable(firmware, faults=FAULTS, seed=seed), _EMULATOR_TICK_S)
 
 
+def _megabytes(process: psutil.Process) -> float:
+    """Its own memory. Pages of libraries come and go as the system pleases, and say nothing of a leak."""
+    memory = process.memory_info()
+    return (memory.rss - getattr(memory, "shared", 0)) / 1e6
+
+
 def _watch(launcher: psutil.Popen) -> tuple[np.ndarray, set[psutil.Process], int]:
     """Megabytes and descriptors of the whole family whenever it was complete, all who were in it, and the kills."""
     samples, everyone, lots, kills = [], set(), random.Random(1), 0
@@ -43,7 +49,7 @@ def _watch(launcher: psutil.Popen) -> tuple[np.ndarray, set[psutil.Process], int
             family = [launcher, *launcher.children(recursive=True)]
             everyone.update(family)
             if len(family) >= 1 + ROBOTS + len(PHYSICAL):
-                samples.append([sum(p.memory_info().rss for p in family) / 1e6, sum(p.num_fds() for p in family)])
+                samples.append([sum(map(_megabytes, family)), sum(p.num_fds() for p in family)])
                 if time.monotonic() > kill_at:
                     lots.choice(launcher.children()).kill()
                     kills, kill_at = kills + 1, kill_at + _KILL_S
@@ -75,7 +81,12 @@ def measure() -> Iterator[tuple[str, str, str, bool]]:
     errors = sum(robot["errors"] for robot in summary["physical"])
     survived = f"{errors} link errors, {kills} kills, {summary['rejoins']} rejoins"
     yield f"Soak of {minutes:g} minutes", survived, "all come back", errors > 0 and summary["rejoins"] >= kills
-    yield "Memory, second and last quarter", f"{early[0]:.0f}, {late[0]:.0f} MB", "within 1%", late[0] < 1.01 * early[0]
+    yield (
+        "Private memory, second and last quarter",
+        f"{early[0]:.0f}, {late[0]:.0f} MB",
+        "within 1%",
+        late[0] < 1.01 * early[0],
+    )
     yield "File descriptors, the same", f"{early[1]:.0f}, {late[1]:.0f}", "no more", late[1] <= early[1]
     yield "Robots driving at the end", str(turning), "0", turning == 0
     yield "Processes left", str(left), "0", left == 0
