@@ -51,7 +51,7 @@ def scenarios() -> Iterator[str]:
 def commands() -> Iterator[str]:
     yield "# Commands\n"
     yield "Results go to standard output, and progress to standard error. A mistake ends in one sentence and status 2."
-    top = click.Context(swarmloop, info_name="swarmloop", terminal_width=110)
+    top = click.Context(swarmloop, info_name="swarmloop", terminal_width=110, **swarmloop.context_settings)
     for name in COMMANDS:
         command = swarmloop.get_command(top, name)
         yield f"\n## {name}\n\n```text\n{command.get_help(click.Context(command, top, name))}\n```"
