@@ -24,7 +24,7 @@ try:
     from gymnasium.spaces import Box
     from pettingzoo import ParallelEnv
 except ImportError:
-    raise ImportError("parallel_env needs PettingZoo: install it with pip install 'swarmloop[pettingzoo]'.") from None
+    raise ImportError("parallel_env needs PettingZoo: in swarmloop's folder, pip install '.[pettingzoo]'.") from None
 
 ByAgent = dict[str, Any]
 

@@ -38,7 +38,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
         from distributed.comm.addressing import get_address_host_port
     except ImportError:
-        raise UserError("--scheduler needs Dask: install it with pip install 'swarmloop[cluster]'.") from None
+        raise UserError("--scheduler needs Dask: in swarmloop's folder, run pip install '.[cluster]'.") from None
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a lost scheduler as a traceback
     try:
         get_address_host_port(address)  # a client that is given a malformed address hangs when it closes
