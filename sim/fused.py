@@ -14,7 +14,6 @@ from onboard.life import Lives, Species
 from sim import nearby
 from sim import tick as phases
 from sim.compiler import native
-from sim.compiler.team import run_together
 from sim.engine import Engine, Events, in_order, no_broadcasts
 from sim.grid import Pairs, unpair
 from sim.motion import take_distance
@@ -22,7 +21,7 @@ from sim.nearby import Share
 from sim.world import World
 from swarm_comm.medium import AIR_KEYS, SILENT
 
-_JOURNAL_SPARE = 2048
+_JOURNAL_SPARE = 8192
 
 
 class _Air(NamedTuple):
@@ -143,7 +142,7 @@ class Fused(Engine):
         if self._workers[0].share is not world.shares[0]:  # its lists have been made longer
             self._link()
         self._stop[0] = stop
-        world.tick = run_together(world.scene.team, self._jobs, world.tick)
+        world.tick = world.threads.run(self._jobs, world.tick)
         if world.scene.overflowed[0]:
             world.lengthen_lists()
         entries = [take(worker.journal) for worker in self._workers]

@@ -13,6 +13,8 @@ Region = tuple[float, float, float, float]
 
 _SITES_PER_ROBOT = 16
 _MOST_SITES = 2**23
+_LARGE_SWARM = 1000
+"""Its robots are numbered row by row, so that neighbours on the floor start as neighbours in memory."""
 
 
 def first_misplaced(arena: Arena, radius: float, poses: Array) -> tuple[int, str] | None:
@@ -69,5 +71,6 @@ def scatter(arena: Arena, radius: float, region: Region, taken: Array, count: in
         free = (x <= left + width) & are_clear(walls, x.astype(f32), y.astype(f32), radius)
         free = np.flatnonzero(free & (_neighbours(sites, taken, touching) == 0))
         if len(free) >= count or spacing == touching or len(sites) > _MOST_SITES:
-            return np.asarray(sites[free[np.argsort(lots[free], kind="stable")[:count]]])
+            drawn = free[np.argsort(lots[free], kind="stable")[:count]]
+            return np.asarray(sites[np.sort(drawn) if count > _LARGE_SWARM else drawn])
         spacing = max(spacing / 2, touching)

@@ -201,7 +201,6 @@ def _pucks(setup: Setup, width: int, threads: int) -> Pucks:
     tasks = setup.tasks
     task = np.repeat(np.arange(len(tasks), dtype=np.uint32), [task.pucks for task in tasks])
     count, (x, y, radius, channel) = len(task), zeros(4, padded(len(task)))
-    x[:], y[:] = setup.poses[0, :2]  # clear of walls, in case a puck's own region is not
     radius[:count], channel[:count] = np.array([task.radius for task in tasks])[task], 1 + task
     moves, taken_at = zeros(count, kind=np.int64), np.full(count, -1)
     rows, places = zeros(len(x) + LANES, 4), np.array([_quantiles(task) for task in tasks], f32).reshape(-1, 2, 257)

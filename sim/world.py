@@ -10,7 +10,7 @@ from hal.rules import LANES, Array, Hook, f32
 from onboard.snapshot import Snapshot, fill
 from sim import nearby, pucks, tick
 from sim.compiler import native
-from sim.compiler.team import run_together
+from sim.compiler.team import Threads
 from sim.motion import take_distance
 from sim.nearby import PATCH, new_share
 from sim.scene import BIN_TICKS, Setup, new_scene
@@ -26,6 +26,7 @@ class World:
         blocks = -(-self.count // LANES)
         threads = min(threads, blocks)
         self.scene = scene = new_scene(setup, threads)
+        self.threads = Threads(scene.team)
         self.ranges, self.earned = scene.sight.ranges, scene.pucks.earned
         self.wheels, self.leds = scene.robots.wheels, scene.robots.leds
         scene.ether.quiet[self.count :] = np.inf
@@ -49,7 +50,10 @@ class World:
         self._kernels: dict[Hook, list[Hook]] = {}
 
     def _lay_pucks(self) -> None:
+        places = self.scene.pucks.x, self.scene.pucks.y
+        places[0][:] = -1e6  # out of everyone's reach, while the robots are sorted
         self.prepare()
+        places[0][:], places[1][:] = self.setup.poses[0, :2]  # clear of walls, in case a puck's own region is not
         taken, count = self.scene.pucks.taken[0], len(self.scene.pucks.task)
         taken[0], taken[pucks.FIRST_TAKEN :][:count] = count, np.arange(count)
         native(pucks.replace_taken, self.shares[0])()
@@ -58,7 +62,7 @@ class World:
     def _run(self, phase: Hook) -> int:
         if phase not in self._kernels:
             self._kernels[phase] = [native(phase, share) for share in self.shares]
-        result: int = run_together(self.scene.team, self._kernels[phase], self.tick)
+        result: int = self.threads.run(self._kernels[phase], self.tick)
         return result
 
     def prepare(self) -> None:

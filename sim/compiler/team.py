@@ -38,23 +38,32 @@ def team(size: int) -> Team:
     return Team(size, zeros(16, kind=np.int64))
 
 
-def run_together(team: Team, jobs: Sequence[Callable[..., Any]], *numbers: int) -> Any:
-    """Call each job in a thread of its own, and return the first one's result."""
-    if team.size == 1:
-        return jobs[0](*numbers)
+class Threads:
+    """A team's threads, besides the caller's. They last, as new ones often start out on a core that is taken."""
 
-    def work(job: Callable[..., Any]) -> Any:
+    def __init__(self, team: Team) -> None:
+        self._team, self._others = team, ThreadPoolExecutor(team.size)
+
+    def run(self, jobs: Sequence[Callable[..., Any]], *numbers: int) -> Any:
+        """Call each job in a thread of its own, and return the first one's result."""
+        if self._team.size == 1:
+            return jobs[0](*numbers)
+        self._team.board[:] = 0
+        others = [self._others.submit(self._work, job, numbers) for job in jobs[1:]]
+        try:
+            return self._work(jobs[0], numbers)
+        finally:
+            for other in others:
+                other.result()
+
+    def _work(self, job: Callable[..., Any], numbers: Sequence[int]) -> Any:
         try:
             return job(*numbers)
         except Abandoned:
             return None
         except BaseException:
-            team.board[_ABANDONED] = 1
+            self._team.board[_ABANDONED] = 1
             raise
-
-    team.board[:] = 0
-    with ThreadPoolExecutor(team.size) as pool:
-        return list(pool.map(work, jobs))[0]  # noqa: RUF015 (any of them may have failed)
 
 
 @rule

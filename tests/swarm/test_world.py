@@ -15,6 +15,7 @@ from sim.arena import Arena, Wall, gap_squared
 from sim.scene import Setup, Task
 from sim.world import World
 from swarm_comm.medium import Medium
+from tools.scenario.load import load
 from tools.swarm import build
 
 BODY = BODIES["monee"]
@@ -177,3 +178,10 @@ def test_motor_noise_has_the_deviation_asked_for():
         speeds.append(world.scene.motion.turning[:, 0] / (0.1, -0.1))
     assert stats.kstest(np.ravel(speeds), stats.norm(1, 0.1).cdf).pvalue > 1e-3
     assert abs(np.corrcoef(np.transpose(speeds))[0, 1]) < 0.1
+
+
+def test_a_large_world_takes_only_the_room_that_its_near_pairs_need():
+    world = World(build.setup(load("monee-10k")))
+    world.observe()
+    listed = [patch.pucks.candidates for patch in world.shares[0].patches]
+    assert sum(len(pairs.items) for pairs in listed) < 5 * sum(pairs.size[0] for pairs in listed)
