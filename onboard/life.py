@@ -177,7 +177,7 @@ def _hatch(loop: Loop, robot: int, tick: int) -> None:
     lives.genome[robot] += lives.cycle.swarm_size
     entry = loop.select(robot, _key(lives, robot, rng.SELECTION))
     for gene in range(len(lives.mind.genes)):
-        lives.mind.genes[gene, robot] = pool.genes[robot, entry, gene]
+        lives.mind.genes[gene, robot] = pool.genes[entry, robot, gene]
     loop.habits.mutate(robot, _key(lives, robot, rng.MUTATION))
     _start_life(lives, robot, pool.genomes[robot, entry], tick)
     _write(loop, robot, tick, 1, pool.size[robot] - (0 if lives.cycle.eggs_wait else 1))

@@ -14,11 +14,12 @@ class Pool(NamedTuple):
     genomes: Array
     credits: Array
     genes: Array
+    """The entry comes first here. Pools seldom fill, so most of this memory is never touched, and never taken up."""
 
 
 def empty_pool(robots: int, capacity: int, tasks: int, genes: int) -> Pool:
     ids = zeros(robots, capacity, kind=np.int64)
-    return Pool(zeros(robots, kind=np.int64), ids, zeros(robots, capacity, tasks), zeros(robots, capacity, genes))
+    return Pool(zeros(robots, kind=np.int64), ids, zeros(robots, capacity, tasks), zeros(capacity, robots, genes))
 
 
 @rule
@@ -38,6 +39,6 @@ def add(pool: Pool, robot: int, genome: int, credits: Array, genes: Array) -> No
         pool.size[robot] += 1
         pool.genomes[robot, entry] = genome
         for gene in range(len(genes)):
-            pool.genes[robot, entry, gene] = genes[gene]
+            pool.genes[entry, robot, gene] = genes[gene]
     for task in range(len(credits)):
         pool.credits[robot, entry, task] = credits[task]

@@ -30,7 +30,7 @@ def _columns(lives: Lives) -> Snapshot:
 def _pools(lives: Lives) -> tuple[Snapshot, Array]:
     pool = lives.pool
     used = np.arange(pool.genomes.shape[1]) < pool.size[:, None]
-    return dict(zip(_POOLED, (pool.genomes, pool.credits, pool.genes), strict=True)), used
+    return dict(zip(_POOLED, (pool.genomes, pool.credits, pool.genes.swapaxes(0, 1)), strict=True)), used
 
 
 def save(lives: Lives) -> Snapshot:

@@ -84,7 +84,7 @@ def test_a_pool_holds_each_genome_once_with_its_latest_credits(messages):
             expected[genome] = credits
     held = slice(pool.size[0])
     assert list(zip(pool.genomes[0, held], pool.credits[0, held, 0], strict=True)) == list(expected.items())
-    assert pool.genes[0, held, 0].tolist() == list(expected)
+    assert pool.genes[held, 0, 0].tolist() == list(expected)
 
 
 @given(arrays(int, st.tuples(st.integers(1, 8), st.integers(2, 5)), elements=st.integers(0, 200)))

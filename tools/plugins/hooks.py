@@ -25,7 +25,8 @@ def _call(part: Part, given: object) -> Any:
 def selecting(part: Part, pool: Pool) -> Hook:
     def select(robot: int, key: int) -> int:
         size = int(pool.size[robot])
-        credits, genes, ids = (table[robot, :size].copy() for table in (pool.credits, pool.genes, pool.genomes))
+        tables = pool.credits, pool.genes.swapaxes(0, 1), pool.genomes
+        credits, genes, ids = (table[robot, :size].copy() for table in tables)
         entry = _call(part, Candidates(credits, genes, ids, int(key)))
         if not (isinstance(entry, int | np.integer) and -size <= entry < size):
             raise part.fault(f"returned {entry!r:.60} for {size} genomes: return an index from 0 to {size - 1}")
