@@ -50,7 +50,9 @@ def _headline() -> Iterator[Row]:
 
 
 def _scaling(small: float) -> Iterator[Row]:
-    one, two = (swarmloop("run", "monee-10k", "--ticks", 50_000, "--json", "--threads", n) for n in (1, 2))
+    command = "run", "monee-10k", "--ticks", 50_000, "--json", "--threads"
+    ones, twos = zip(*((swarmloop(*command, 1), swarmloop(*command, 2)) for _ in SEEDS), strict=True)
+    one, two = (sorted(runs, key=_rate)[len(runs) // 2] for runs in (ones, twos))
     cost, gain = small / _rate(one), _rate(two) / _rate(one)
     yield "10,000 robots, cost of a robot-step against 100", f"{cost:.2f} times", "at most 2", cost <= 2
     yield "10,000 robots, two threads against one", f"{gain:.2f} times", "at least 1.6", gain >= 1.6
