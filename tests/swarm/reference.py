@@ -19,7 +19,7 @@ class Reference:
         for name in ("x", "y", "cos", "sin"):
             getattr(self.robots, name)[: self.count] = saved[name]
         for name in ("x", "y", "moves"):
-            getattr(self.pucks, name)[: len(self.pucks.task)] = saved[f"puck_{name}"]
+            getattr(self.pucks, name)[:] = getattr(world.scene.pucks, name)
         self.past = [(saved["x"], saved["y"])] * (scene.ether.medium.delay + 1)
 
     def touching(self, x, y, radius):
