@@ -11,6 +11,7 @@ from onboard.snapshot import Snapshot, fill
 from sim import nearby, pucks, tick
 from sim.compiler import native
 from sim.compiler.team import Threads
+from sim.grid import unpair
 from sim.motion import take_distance
 from sim.nearby import PATCH, new_share
 from sim.scene import BIN_TICKS, Setup, new_scene
@@ -89,8 +90,8 @@ class World:
         """For each robot, whose broadcasts reach it in this tick, in order."""
         heard: list[list[int]] = [[] for _ in range(self.count)]
         for share in self.shares:
-            for both in share.radio.close.items[: share.radio.close.size[0]].tolist():
-                heard[both >> 32].append(both & 0xFFFFFFFF)
+            for receiver, sender in map(unpair, share.radio.close.items[: share.radio.close.size[0]].tolist()):
+                heard[receiver].append(sender)
         return heard
 
     def poses(self) -> Array:
