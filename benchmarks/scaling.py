@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.timing import Row, swarmloop
-from tools.core.run.cores import cores
+from hal.cores import cores
 
 REPEATS = 3
 HUGE = ["robots.count=100000", "arena.width=469.9", "arena.height=469.9", "arena.tiles=32"]

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from hal.cores import cores
 from hal.errors import UserError
 from tools.core.report.paper import Claim
-from tools.core.run.cores import cores
 from tools.core.run.folder import is_empty, locked
 from tools.core.run.progress import progress_bar
 from tools.core.scenario.load import changed

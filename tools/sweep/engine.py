@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hal.cores import cores
 from hal.errors import UserError
 from onboard.plugins.files import in_use
 from tools.core.run.arm import Arm, Settings
-from tools.core.run.cores import cores
 from tools.core.run.folder import locked
 from tools.core.run.plugins import pinned, warn_of_unused
 from tools.core.run.progress import Progress, silent

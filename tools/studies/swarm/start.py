@@ -6,11 +6,11 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from hal.cores import cores
 from hal.exact.rules import Array
 from sim.engines.engine import Engine
 from sim.engines.fused import Fused
 from sim.world import World
-from tools.core.run.cores import cores
 from tools.core.run.options import Options
 from tools.core.scenario.load import changed
 from tools.studies.swarm import build

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hal.cores import cores
 from hal.errors import UserError
 from hal.exact.rules import LANES, Array, f32, padded
 from onboard.fixed import FixedGenes
 from onboard.plugins.files import Paths, exports, in_use, read_all, using
 from onboard.snapshot import LARGEST_GENE
 from sim.episodes import CREDITS, Episodes
-from tools.core.run.cores import cores
 from tools.core.run.options import Options
 from tools.core.scenario.load import load, plain
 from tools.studies.swarm import build
