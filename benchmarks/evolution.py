@@ -8,26 +8,24 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import Row, swarmloop
+from benchmarks.timing import EXAMPLES, Row, swarmloop
 from onboard.plugins.files import read_all, using
 from tools.core.scenario.load import load
 from tools.studies.trials.archive import filled_cells
 from tools.studies.trials.search import TrialsSearch
 
-_EXAMPLES = Path(__file__).parents[1] / "examples"
-
 
 def _example(name: str, *options: object) -> tuple[float, dict[str, float]]:
     with tempfile.TemporaryDirectory(prefix="swarmloop-") as scratch:
-        files = _EXAMPLES / f"{name}.toml", "--plugin", _EXAMPLES / f"{name}.py"
+        files = EXAMPLES / f"{name}.toml", "--plugin", EXAMPLES / f"{name}.py"
         cost = swarmloop("run", *files, *options, "--json", "--out", Path(scratch, "run"))
     return cost.seconds, json.loads(cost.output)
 
 
 def _a_generation(count: int = 100) -> tuple[float, float]:
     """CPU seconds, once the archive has filled up: for all of it, and for as many episodes by themselves."""
-    with using(read_all(_EXAMPLES / "kheperax.py")):
-        search = TrialsSearch(load(_EXAMPLES / "kheperax.toml"), threads=1)
+    with using(read_all(EXAMPLES / "kheperax.py")):
+        search = TrialsSearch(load(EXAMPLES / "kheperax.toml"), threads=1)
     state = search.start()
     for generation in range(1, 2 * count + 1):
         if generation == count + 1:

@@ -1,17 +1,17 @@
 """Users' own code against the built-in network, through `swarmloop.run`. Rates are per CPU second, best of three."""
 
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import swarmloop
-from benchmarks.timing import Row
+from benchmarks.timing import COMMAND, EXAMPLES, Row, cost_of
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+_ONE_GENERATION = ["--set", "evolution.generations=1"]
 _NEST = {"tasks.green.reward": "in_nest", "evolution.selection": "market"}
 
 
@@ -64,7 +64,23 @@ def _vector_environment(scenario: str, episodes: int, **how: Any) -> float:
     return steps * envs.num_envs / (time.process_time() - began)
 
 
+def _first_runs() -> Iterator[Row]:
+    """By the clock: how much longer a first run takes than the second, when only `monee` has been run before."""
+    with tempfile.TemporaryDirectory() as scratch:
+        cost_of([*COMMAND, "run", "monee", "--ticks", 1], SWARMLOOP_CACHE=f"{scratch}/monee")
+        for name, example, more in (
+            ("an array controller", "perceptron", []),
+            ("a reward and a selection scheme", "nest", []),
+            ("EvoStick, with sliding, noise, three senses and trials", "evostick", _ONE_GENERATION),
+        ):
+            cache, files = shutil.copytree(f"{scratch}/monee", f"{scratch}/{example}"), EXAMPLES / example
+            command = [*COMMAND, "run", f"{files}.toml", "--plugin", f"{files}.py", "--ticks", 10, *more]
+            first, second = (cost_of(command, SWARMLOOP_CACHE=cache).seconds for _ in range(2))
+            yield f"Compiling {name}", f"{first - second:.1f} s", "under 5 s", first - second < 5
+
+
 def measure() -> Iterator[Row]:
+    yield from _first_runs()
     for scenario, robots, ticks in (("monee", "100", 10_000), ("monee-10k", "10,000", 200)):
         plain = _rate(scenario, ticks, "wander")
         yield f"Plain controller, {robots} robots", f"{plain:,.0f} robot-steps/s", "at least 200,000", plain >= 200_000

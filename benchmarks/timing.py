@@ -7,11 +7,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
 COMMAND = [sys.executable, "-P", "-m", "tools"]
+EXAMPLES = Path(__file__).parents[1] / "examples"
 Row = tuple[str, str, str, bool]
 
 

@@ -8,14 +8,12 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import numpy as np
 
 import swarmloop
-from benchmarks.timing import Row, cost_of
+from benchmarks.timing import EXAMPLES, Row, cost_of
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 TEN_EPUCKS = {"robots.count": 10, "ticks": 500, "tasks": {}, "noise.sensors": 0.05, "noise.motors": 0.05}
 
 

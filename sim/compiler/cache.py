@@ -40,11 +40,20 @@ def _read(file: Path) -> bytes | None:
     return content if hashlib.sha256(content).digest() == checksum else None
 
 
-def cached(name: str, make: Callable[[], bytes]) -> bytes:
+def has_entry(name: str) -> bool:
+    return (cache_root() / name).exists()
+
+
+def lock(name: str, wait: bool) -> FileLock:
+    """One process at a time can enter it. Another waits, or else gets `filelock.Timeout`."""
+    return FileLock(cache_root() / f"{name}.lock", blocking=wait)
+
+
+def cached(name: str, make: Callable[[], bytes], wait: bool = True) -> bytes:
     """The entry with this name, which is made if need be. Processes that ask together make it once."""
     file = cache_root() / name
     if (content := _read(file)) is None:
-        with FileLock(f"{file}.lock"):
+        with lock(name, wait):
             if (content := _read(file)) is None:
                 content = make()
                 with suppress(OSError):  # with a full disk, the next run compiles again

@@ -15,18 +15,18 @@ from pathlib import Path
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-import llvmlite
+import llvmlite.binding
 import numba
 from numba.core import codegen, compiler, registry, serialize
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
 from hal.exact.rules import LANES, RULES
-from sim.compiler.cache import cached
+from sim.compiler.cache import cached, has_entry
 from sim.compiler.fingerprint import Fingerprints, file_hash
 
 # Without numba's runtime there is no reference counting, and no allocation. Division follows IEEE 754.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _CORE = [file_hash(str(Path(__file__).with_name(f"{name}.py"))) for name in ("kernels", "lanes", "linking")]
 _registered: dict[Callable[..., Any], str] = {}
 """The rules that numba has been told of, each with its fingerprint at the time."""
@@ -41,10 +41,18 @@ def toolchain() -> str:
 
 
 class _InlinedLibrary(codegen.JITCodeLibrary):
-    """A called rule is always inlined, so it skips numba's first optimisation and gets no machine code of its own."""
+    """A called rule is always inlined, so it is only tidied here, and is optimised in the kernel that calls it."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes = llvmlite.binding.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_global_dead_code_eliminate_pass()
+        passes.run(self._final_module, self._codegen._pass_builder(opt=0))
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
@@ -96,7 +104,7 @@ def _compiling() -> Iterator[None]:
 
 def _dispatcher(function: Callable[..., Any]) -> Any:
     with _compiling():
-        return numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        return numba.njit(nogil=True, **_OPTIONS)(function)
 
 
 class Kernel:
@@ -124,31 +132,46 @@ class Kernel:
 
     def compile(self, *example: Any) -> Any:
         """numba's result for arguments of the same types as these."""
-        kinds, reached = tuple(numba.typeof(argument) for argument in example), Fingerprints()
-        parts = toolchain(), reached[self.function], [_describe(kind) for kind in kinds]
-        name = f"{self.function.__name__.strip('<>')}_{hashlib.sha256(repr(parts).encode()).hexdigest()[:24]}"
-        with global_compiler_lock:
-            if name not in self.versions:
-                stored = cached(name, lambda: self._build(name, kinds, reached))
-                if name not in self.versions:
-                    target = registry.cpu_target.target_context
-                    self.versions[name] = compiler.CompileResult._rebuild(target, *pickle.loads(stored))
-        return self.versions[name]
+        return Version(self.function, tuple(map(numba.typeof, example))).load()
 
-    def _build(self, name: str, kinds: tuple[Any, ...], reached: Fingerprints) -> bytes:
+
+class Version:
+    """A kernel for arguments of these types, which need not have been compiled yet."""
+
+    def __init__(self, function: Callable[..., Any], kinds: tuple[Any, ...]) -> None:
+        self.function, self.kinds, self.reached = function, kinds, Fingerprints()
+        parts = toolchain(), self.reached[function], [_describe(kind) for kind in kinds]
+        self.name = f"{function.__name__.strip('<>')}_{hashlib.sha256(repr(parts).encode()).hexdigest()[:24]}"
+        self._loaded = compiled(function).versions
+
+    @property
+    def missing(self) -> bool:
+        return self.name not in self._loaded and not has_entry(self.name)
+
+    def load(self, wait: bool = True) -> Any:
+        """numba's result. Unless it may `wait`, it raises `filelock.Timeout` while another process is compiling it."""
+        with global_compiler_lock:
+            if self.name not in self._loaded:
+                stored = cached(self.name, self._build, wait)
+                if self.name not in self._loaded:
+                    target = registry.cpu_target.target_context
+                    self._loaded[self.name] = compiler.CompileResult._rebuild(target, *pickle.loads(stored))
+        return self._loaded[self.name]
+
+    def _build(self) -> bytes:
         _announce()
         # A process finds machine code by its symbol, so each version is compiled under a name of its own.
-        source = self.function
+        source, name = self.function, self.name
         function = FunctionType(source.__code__, source.__globals__, name, source.__defaults__, source.__closure__)
         function.__qualname__ = name
         with _compiling():
-            for called in RULES & reached.keys():
-                _register(called, reached[called])
-            (dispatcher := _dispatcher(function)).compile(kinds)
-        result = dispatcher.overloads[kinds]
+            for called in RULES & self.reached.keys():
+                _register(called, self.reached[called])
+            (dispatcher := _dispatcher(function)).compile(self.kinds)
+        result = dispatcher.overloads[self.kinds]
         if result.library.has_dynamic_globals:
             raise TypeError(f"{source.__name__} reads a large or scattered global array: put that in its state")
-        self.versions[name] = result
+        self._loaded[name] = result
         return bytes(serialize.dumps(result._reduce()))
 
 

@@ -31,8 +31,9 @@ from hal.exact.formula import Formula
 from hal.exact.rules import RULES, Hook
 from sim.compiler import selftest
 from sim.compiler.formulas import FormulaType
-from sim.compiler.kernels import compiled
+from sim.compiler.kernels import Version
 from sim.compiler.lanes import primitive
+from sim.compiler.together import compile_together
 
 _WORD = ir.IntType(64)
 _PYTHON_ERROR = -1  # in numba's calling convention
@@ -90,14 +91,22 @@ _table = cache(lambda dtype, ndim: _Table(numba.from_dtype(dtype), ndim))
 
 
 class _Packed:
-    """A named tuple laid out for compiled code."""
+    """A named tuple laid out for compiled code. The addresses of its compiled hooks are left to `link`."""
 
     def __init__(self, state: Any) -> None:
+        self.needs: list[tuple[Version, _Packed, int]] = []
+        """Each compiled hook that it reaches, with the record and the word in it that hold its address."""
         self._words: list[int] = []
         self._kept = [state]  # whatever the words point to
         self._numba_type_ = self._add(state)
         self._memory = np.array(self._words, np.int64)
         self.address = self._memory.ctypes.data
+
+    def link(self) -> None:
+        for version, record, word in self.needs:
+            result = _load(version)
+            record._memory[word] = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+        self.needs.clear()
 
     def _add(self, value: Any) -> Any:
         words = self._words
@@ -109,7 +118,9 @@ class _Packed:
             return _record(type(value).__name__, tuple(fields))
         if isinstance(value, list):  # laid out apart, or its length would change the type and so recompile the rule
             items = [_Packed(item) for item in value]
-            self._kept += [items, addresses := np.array([item.address for item in items], np.int64)]
+            self._kept.append(addresses := np.array([item.address for item in items], np.int64))
+            for item in items:
+                self._adopt(item)
             words += [len(items), addresses.ctypes.data]
             (record,) = {item._numba_type_ for item in items}
             return _Records(record)
@@ -122,17 +133,24 @@ class _Packed:
             words += [array.ctypes.data for array in (value.constants, *value.rows)]
             return FormulaType(value.steps)
         if callable(value):
-            words += self._link(value)
+            words += self._hook_words(value)
             return _Hook(_arity(value))
         scalar = np.asarray(value)
         words.append(int.from_bytes(scalar.tobytes(), "little", signed=True))
         return numba.from_dtype(scalar.dtype)
 
-    def _link(self, hook: Hook) -> list[int]:
+    def _adopt(self, inner: "_Packed") -> None:
+        """Keep a record that this one points to. Its needs are moved here, so that `link` leaves no reference cycle."""
+        self._kept.append(inner)
+        self.needs += inner.needs
+        inner.needs = []
+
+    def _hook_words(self, hook: Hook) -> list[int]:
         if isinstance(hook, partial) and hook.func in RULES:
-            result, state = _compile(hook)
-            self._kept.append(state)
-            return [result.library.get_pointer_to_function(result.fndesc.llvm_func_name), state.address]
+            version, state = _pack(hook)
+            self._adopt(state)
+            self.needs.append((version, self, len(self._words)))
+            return [0, state.address]
         numbers = [ctypes.c_int64] * _arity(hook)
         prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.POINTER(ctypes.c_int64), *[ctypes.c_void_p] * 2, *numbers)
         self._kept.append(callback := prototype(partial(_call_back, hook)))
@@ -143,12 +161,16 @@ def _arity(hook: Hook) -> int:
     return len(inspect.signature(hook).parameters)
 
 
-def _compile(hook: "partial[Any]") -> tuple[Any, _Packed]:
+def _pack(hook: "partial[Any]") -> tuple[Version, _Packed]:
     state = _Packed(*hook.args)
-    result = compiled(hook.func).compile(state, *[0] * _arity(hook))
+    return Version(hook.func, (state._numba_type_, *[types.int64] * _arity(hook))), state
+
+
+def _load(version: Version) -> Any:
+    result = version.load()
     if types.unliteral(result.signature.return_type) not in (types.none, types.int64):
-        raise TypeError(f"{hook.func.__name__} must return a whole number or nothing")
-    return result, state
+        raise TypeError(f"{version.function.__name__} must return a whole number or nothing")
+    return result
 
 
 def _call_back(hook: Hook, result: Any, _error: int, _state: int, *numbers: int) -> int:
@@ -172,8 +194,10 @@ def native(function: Callable[..., Any], state: Any) -> Hook:
 
 
 def _native(function: Callable[..., Any], state: Any) -> Hook:
-    result, packed = _compile(partial(function, state))
-    entry = result.entry_point
+    version, packed = _pack(partial(function, state))
+    compile_together([version, *(needed for needed, _, _ in packed.needs)])
+    packed.link()
+    entry = _load(version).entry_point
 
     def call(*numbers: int) -> Any:
         try:

@@ -3,15 +3,19 @@
 import os
 import subprocess
 import sys
+import time
 from functools import partial
 
+import numba
 import numpy as np
 import pytest
 
 from hal.errors import UserError
+from hal.exact import maths
 from hal.exact.rules import f32
-from sim.compiler import compiled, selftest
+from sim.compiler import compiled, selftest, together
 from sim.compiler.fingerprint import Fingerprints
+from sim.compiler.kernels import Version
 
 SOURCE = """
 import numpy as np
@@ -91,6 +95,25 @@ def test_the_cache_survives_edits_after_import_moves_damage_and_numbas_settings(
     for entry in (tmp_path / "cache").iterdir():
         os.truncate(entry, entry.stat().st_size // 2)
     assert run("there", NUMBA_DISABLE_JIT="1") == (14, True)
+
+
+def test_a_second_core_compiles_what_it_can_import_and_its_parent_the_rest(monkeypatch, tmp_path, capfd):
+    monkeypatch.setenv("SWARMLOOP_CACHE", str(tmp_path))
+    monkeypatch.setattr("sim.compiler.cache.cache_root", lambda: tmp_path)
+    monkeypatch.setattr(together, "cores", lambda: 2)
+    own = Version(load(SOURCE.replace("f32(2)", "f32(9)"))["outer"], (numba.float32,))
+    shared = Version(maths.clamp, (numba.float64,) * 3)
+
+    def leave_it_to_the_child(_):
+        deadline = time.monotonic() + 120
+        while shared.missing:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    monkeypatch.setattr(together, "compile_unclaimed", leave_it_to_the_child)
+    together.compile_together([own, shared])
+    assert (own.load().entry_point(f32(1)), shared.load().entry_point(5, 0, 2)) == (21, 2)
+    assert not capfd.readouterr().err
 
 
 def test_the_self_test_fails_on_other_bits_and_on_an_error():

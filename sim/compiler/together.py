@@ -1,0 +1,39 @@
+"""Compiles several kernels on two cores. numba compiles one at a time in a process, so a child process takes a share.
+
+Both go down the same list, and pass over what the other has begun. The child only fills the cache, so if it fails, or
+has read other source files, its parent compiles the rest.
+"""
+
+import pickle
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+
+from filelock import Timeout
+
+from hal.child import Child
+from hal.cores import cores
+from sim.compiler.cache import lock
+from sim.compiler.kernels import Version
+
+
+def compile_unclaimed(versions: Iterable[Version]) -> None:
+    for version in versions:
+        with suppress(Timeout):
+            version.load(wait=False)
+
+
+def compile_together(versions: Iterable[Version]) -> None:
+    """Those that are not in the cache, the largest first."""
+    missing = {version.name: version for version in versions if version.missing}
+    waiting = sorted(missing.values(), key=lambda version: -len(version.reached))
+    with ExitStack() as stack:
+        if len(waiting) > 1 and cores() > 1:
+            with suppress(Timeout):  # a sweep's workers start one child between them
+                stack.enter_context(lock("second_core", wait=False))
+                stack.callback((child := Child("sim.compiler.second_core")).end)
+                for version in waiting:
+                    rule = f"{version.function.__module__}:{version.function.__qualname__}"
+                    child.send([rule, pickle.dumps(version.kinds).hex()])
+        compile_unclaimed(waiting)
+        for version in waiting:
+            version.load()
