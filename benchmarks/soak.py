@@ -33,7 +33,7 @@ SWARM = Path(__file__).with_name("soak_swarm")
 PHYSICAL = "epuck1-btcom", "epuck2-asercom2", "epuck2-wifi", "khepera3"
 ROBOTS = 12
 FAULTS = FaultRates(lose=0.002, garble=0.002, stall=0.001, reboot=0.0002, disconnect=0.0002)
-_EMULATOR_TICK_S, _FRAME_S, _SAMPLE_S, _MISHAP_S, _FROZEN_S = 0.05, 0.1, 1.0, 60.0, 3.0
+_EMULATOR_TICK_S, _FRAME_S, _SAMPLE_S, _MISHAP_S, _FROZEN_S = 0.05, 0.15, 1.0, 60.0, 3.0
 
 
 class _Lab:
@@ -59,7 +59,7 @@ class _Lab:
     def film(self, pipe: Path) -> None:
         with suppress(BrokenPipeError), pipe.open("wb") as stream:
             stream.write(stream_header(self.camera.size))
-            freeze_at = time.monotonic() + 1.5 * _MISHAP_S
+            floor, freeze_at = self.camera.scene(()), time.monotonic() + 1.5 * _MISHAP_S
             while True:
                 time.sleep(_FRAME_S - time.monotonic() % _FRAME_S)
                 self.clock.append(time.monotonic())
@@ -68,7 +68,8 @@ class _Lab:
                     self.driving_blind.append(self.driving())
                     freeze_at += _MISHAP_S
                 if self.clock[-1] < freeze_at:
-                    stream.write(stream_frame(self.camera.picture(list(enumerate(self.true_poses[-1].tolist())))))
+                    scene = self.camera.with_robots(floor.copy(), enumerate(self.true_poses[-1].tolist()))
+                    stream.write(stream_frame(self.camera.expose(scene)))
 
 
 def _megabytes(process: psutil.Process) -> float:

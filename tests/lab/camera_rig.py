@@ -97,6 +97,9 @@ class Camera:
         for number, (x, y) in self.anchors.items():
             if number not in without:
                 self._marker(picture, number, x, y, number, 0, 1.75 * self.side)  # each at some angle
+        return self.with_robots(picture, robots)
+
+    def with_robots(self, picture, robots):
         for number, pose, *height in robots:
             self._marker(picture, number, *pose, *(height or [self.marker_height]), self.side)
         return picture
