@@ -25,6 +25,7 @@ FLOOR = np.zeros((60, 80), bool)
 FLOOR[5:55, 5:25] = FLOOR[35:55, 5:75] = True
 L = shapely.box(0.25, 0.25, 1.25, 2.75) | shapely.box(0.25, 0.25, 3.75, 1.25)
 SETTINGS = {"arena.width": 4.0, "arena.walls": [], "robots.start": [], "robots.count": 30}
+SETTINGS |= {"arena.ignore_origin": True}
 ROS = "image: map.pgm\nresolution: 0.050000\norigin: [-10.0, -10.0, 0.0]\n"
 ROS += "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
 
@@ -83,6 +84,24 @@ def test_a_ros_map_brings_its_own_scale_and_thresholds(text, floor, solid, tmp_p
     picture(floor, solid).save(tmp_path / "map.pgm")
     (tmp_path / "map.yaml").write_bytes(text)
     assert_is_the_l(tmp_path / "map.yaml", **{"arena.width": 9.0})
+
+
+@pytest.mark.parametrize(
+    ("origin", "words"),
+    [
+        ("[-12.2, 3, 0]", r"ignore_origin = true, .* from ROS \(add \(12.2, -3\)\)"),
+        ("\n- -1\n- 0\n- 0.5", r"add \(1, 0\), then rotate by -0.5 rad"),
+        ("[0, nan, 0]", r"origin\[1\] should be a finite number"),
+        ("0", r"origin should be \[x, y, yaw\]"),
+    ],
+)
+def test_an_origin_is_never_ignored_unasked(origin, words, tmp_path):
+    picture(254, 205).save(tmp_path / "map.pgm")
+    (path := tmp_path / "map.yaml").write_text(ROS.replace("-10.0, -10.0", "-0.000000, 0"))
+    assert_is_the_l(path, **{"arena.ignore_origin": False})
+    path.write_text(ROS.replace("[-10.0, -10.0, 0.0]", origin))
+    with pytest.raises(UserError, match=words):
+        load("monee", {"arena.image": str(path)})
 
 
 @settings(max_examples=25)
@@ -146,5 +165,7 @@ def test_a_run_keeps_its_map_and_repeats_without_the_original(tmp_path):
     first = swarmloop.run("monee", settings=settings, out=tmp_path / "first", **options)
     shutil.rmtree(maps.parent)
     (tmp_path / "first").rename(tmp_path / "moved")
-    again = swarmloop.run(tmp_path / "moved" / "scenario.toml", out=tmp_path / "again", **options)
+    stored = tmp_path / "moved" / "scenario.toml"  # which is not asked about the origin again
+    stored.write_text(stored.read_text().replace("ignore_origin = true", ""))
+    again = swarmloop.run(stored, out=tmp_path / "again", **options)
     assert again.summary["digest"] == first.summary["digest"]

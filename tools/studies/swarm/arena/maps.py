@@ -26,6 +26,7 @@ _UNKNOWN = 205  # what ROS saves for a place that the robot never saw
 class _RosMap(BaseModel, allow_inf_nan=False):
     image: Annotated[str, matching(r"[^\x00]+", "a picture's file name")]
     resolution: float = Field(gt=0)
+    origin: list[float] = Field(default=[0, 0, 0], min_length=3, max_length=3)
     negate: bool = False
     free_thresh: float = Field(default=0.196, ge=0, le=1)
     mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(str.lower)] = "trinary"
@@ -48,9 +49,10 @@ def _ros_map(path: Path) -> _RosMap | None:
     if path.suffix.lower() not in (".yaml", ".yml"):
         return None
     table = _read_yaml(path)
-    for key in _RosMap.model_fields:
-        if not isinstance(table.get(key, ""), str):
-            raise UserError(f"In {path}, {key} should be a single value.")
+    for key in filter(table.__contains__, _RosMap.model_fields):
+        values = table[key] if key == "origin" else [table[key]]
+        if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
+            raise UserError(f"In {path}, {key} should be {'[x, y, yaw]' if key == 'origin' else 'a single value'}.")
     return validate(_RosMap, table, path)
 
 
@@ -88,6 +90,13 @@ def size_of(path: Path, width: float) -> tuple[float, float]:
     with _opened(path.parent / ros.image if ros else path) as image:
         columns, rows = ImageOps.exif_transpose(image).size
     return (columns * ros.resolution, rows * ros.resolution) if ros else (width, width * rows / columns)
+
+
+def from_map_frame(path: Path) -> str:
+    """In words, what takes a place in a ROS map's frame to the arena's. It is empty if the two are the same."""
+    x, y, yaw = ros.origin if (ros := _ros_map(path)) else (0, 0, 0)
+    steps = [f"add ({0 - x:.10g}, {0 - y:.10g})"] * bool(x or y) + [f"rotate by {-yaw:.10g} rad"] * bool(yaw)
+    return ", then ".join(steps)
 
 
 def read_greys(path: Path) -> Array:

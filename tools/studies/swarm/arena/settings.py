@@ -21,7 +21,7 @@ from pydantic import (
 from hal.bodies import BODIES, PIXEL, Body, BodyData, body_from
 from hal.errors import suggest
 from tools.core.body import BodySetting, is_body_file
-from tools.core.inputs import NamesFile
+from tools.core.inputs import NamesFile, is_copy
 from tools.core.typed import KeyProblem, Section, matching
 from tools.robots.body_file import BodyFile, SpreadSettings, load_body
 
@@ -118,6 +118,8 @@ class ArenaSettings(Section):
     image: Annotated[str | None, NamesFile(gather=_map_files)] = None
     """A PNG, BMP, PBM or PGM map, in which dark is solid. width gives its scale, and height follows. Or a ROS map's
     YAML file, which sets both."""
+    ignore_origin: bool = False
+    """Accepts a ROS map whose origin is not zero. Places are still measured from the picture's bottom left corner."""
     tiles: int = Field(default=1, ge=1, le=300)
     """Repeats the walls and posts this many times across and up, each copy moved by that share of the arena."""
     grey: float = Field(default=1.0, ge=0, le=1)
@@ -129,13 +131,19 @@ class ArenaSettings(Section):
     def _sized_by_its_map(self) -> Self:
         if self.image is None:
             return self
-        from tools.studies.swarm.arena.maps import size_of
+        from tools.studies.swarm.arena.maps import from_map_frame, size_of
 
         if self.outline:
             raise KeyProblem("outline", "cannot be used with image, which gives the outline: remove one")
         width, height = size_of(Path(self.image), self.width)
         if min(width, height) < MIN_SIZE or max(width, height) > MAX_SIZE:
             raise KeyProblem("image", f"is {width:g} by {height:g} m: make each side from {MIN_SIZE} to {MAX_SIZE} m")
+        if not (self.ignore_origin or is_copy(Path(self.image))) and (steps := from_map_frame(Path(self.image))):
+            raise KeyProblem(
+                "image",
+                "has an origin, but places here are measured from the picture's bottom left corner: "
+                f"set arena.ignore_origin = true, and convert any place that you take from ROS ({steps})",
+            )
         return self.model_copy(update={"width": width, "height": height})
 
     @model_validator(mode="after")
