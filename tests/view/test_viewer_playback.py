@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from PIL import Image, ImageColor
 
 import swarmloop as api
 from hal.errors import UserError
+from onboard.plugins.files import read_all, using
+from sim.engines.fused import Fused
 from tools.core.picture import PALETTE, plot
 from tools.core.run.folder import RunFolder
 from tools.studies.swarm.film import poses, replay
@@ -159,3 +162,20 @@ def test_a_real_time_run_stores_its_poses_across_a_resume(tmp_path):
     (folder / poses.FILE).write_text("rubbish")
     with pytest.raises(UserError, match="is damaged"):
         frames(folder)
+
+
+def test_a_real_time_run_plays_with_its_leds_batteries_and_messages(tmp_path, monkeypatch):
+    """An ordinary engine passes for one in real time, so that the same run can also be simulated again."""
+    example, layers = Path(__file__).parents[2] / "examples/gradient/gradient", []
+    settings = {"robots.count": 3, "radio.range": 4.0, "battery.drain": 0.2}
+    for realtime in (True, False):
+        monkeypatch.setattr(Fused, "realtime", realtime)
+        how = {"out": tmp_path / str(realtime), "plugin": f"{example}.py", "report": False}
+        folder = api.run(f"{example}.toml", ticks=20, settings=settings, **how).folder
+        assert (folder / poses.FILE).exists() == realtime
+        with using(read_all(how["plugin"])), closing(film_of(RunFolder(folder))) as film:
+            shown = film.frame(19, None).layers
+        layers.append([layer for layer in shown if layer.name in ("LEDs", "batteries", "messages")])
+    assert [len(layer.points) for layer in layers[0]] == [6, 3, 3, 3, 3]
+    for stored, simulated in zip(*layers, strict=True):
+        np.testing.assert_allclose(stored.points, simulated.points, atol=0.003)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from hal.exact.rules import Array
-from hal.ports import LEDS
 from hal.robot import LED_BODY, LED_RING
 from sim.tasks.pucks import AWAY
 from tools.core.picture import ACTIVE, CROWD, HUES, INACTIVE, PALETTE, Frame, Layer, Panel, Stage, facts, hues, plot
@@ -97,22 +96,18 @@ class Drawing:
 
     def _messages(self, moment: Moment) -> list[Layer]:
         """A line from each robot to where it hears each neighbour, which noise and delay may put off the mark."""
-        layout, robots = self._program.layout, moment.robots
-        if moment.inputs is None or "neighbours" not in layout or len(robots) > CROWD:
+        if moment.neighbours is None:
             return []
-        heard, distance, x, y = (
-            layout.view(moment.inputs, f"neighbours.{port}") for port in ("heard", "range", "x", "y")
-        )
-        slot, robot = np.nonzero(heard[:, : len(robots)])
-        way = (distance * (x + 1j * y))[slot, robot] * np.exp(1j * robots[robot, 2])
+        robots, (slot, robot) = moment.robots, np.nonzero(np.isfinite(moment.neighbours[..., 0]))
+        way = moment.neighbours[slot, robot] @ (1, 1j) * np.exp(1j * robots[robot, 2])
         ends = np.stack([robots[robot, :2], robots[robot, :2] + np.c_[way.real, way.imag]], axis=1)
         return [Layer("messages", "lines", ends, HUES["purple"], opacity=0.4)]
 
     def _leds(self, moment: Moment) -> list[Layer]:
         """A ring for the ring of LEDs, and a glow for the body's. Each has a point for every robot, to glide."""
-        if moment.outputs is None or len(moment.robots) > CROWD:
+        if moment.leds is None or len(moment.robots) > CROWD:
             return []
-        leds, places = moment.outputs[LEDS, : len(moment.robots)].astype(int), moment.robots[:, :2]
+        leds, places = moment.leds, moment.robots[:, :2]
         ring, body = (np.where(leds[:, None] & led, places, np.nan) for led in (LED_RING, LED_BODY))
         return [
             Layer("LEDs", "glows", body, HUES["cyan"], 2.4 * self.stage.radius, glides=True),

@@ -32,7 +32,7 @@ _REST_PER_THING_S = 50e-6  # between frames at full speed, since drawing them ta
 def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFolder, progress: Progress) -> Advance:
     """`advance`, with the last paths stored, every pose if the run cannot be repeated, and shown to any viewer."""
     if engine.realtime or (folder / poses.FILE).exists():
-        recorder = poses.PoseRecorder(scenario, folder, engine.world.tick, [link["index"] for link in engine.links()])
+        recorder = poses.PoseRecorder(scenario, folder, engine.world, [link["index"] for link in engine.links()])
 
     paths = PathRecorder(scenario, folder, engine.world)
 

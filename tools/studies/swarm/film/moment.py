@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hal.exact.rules import Array
-from hal.ports import PAUSED
+from hal.ports import LEDS, PAUSED
 from sim.senses.battery import Battery
 from sim.setup import Setup
 from sim.world import World
-from tools.core.picture import INACTIVE, LOST
+from tools.core.picture import CROWD, INACTIVE, LOST
 
 
 class Moment(NamedTuple):
@@ -30,6 +30,21 @@ class Moment(NamedTuple):
     """For the zones and lamps, which a supervisor may have changed."""
     charge: Array | None = None
     """Of each robot's battery, if the world runs them down."""
+    leds: Array | None = None
+    neighbours: Array | None = None
+    """(slots, robots, 2): how far ahead and to the left each robot hears one, nearest first. An empty slot has NaN."""
+
+
+def slots_of(setup: Setup) -> int:
+    return setup.transceiver.slots * ("neighbours" in setup.layout)
+
+
+def _neighbours(world: World) -> Array | None:
+    if not slots_of(world.setup):
+        return None
+    ports = (world.setup.layout.view(world.inputs, f"neighbours.{port}") for port in ("heard", "range", "x", "y"))
+    heard, distance, x, y = (port[:, : world.count, None] for port in ports)
+    return np.where(heard > 0, distance * np.dstack([x, y]), np.nan)
 
 
 def capture_tick(world: World, advance: Callable[[int], object]) -> Moment | None:
@@ -52,6 +67,8 @@ def capture_tick(world: World, advance: Callable[[int], object]) -> Moment | Non
         outputs=world.outputs.copy(),
         setup=setup,
         charge=next((battery.charge[: world.count].copy() for battery in batteries), None),
+        leds=world.outputs[LEDS, : world.count].astype(np.uint8),
+        neighbours=_neighbours(world) if world.count <= CROWD else None,
     )
 
 
