@@ -185,3 +185,15 @@ def test_a_killed_command_leaves_no_robot_looking_well(launch, page):
     expect(page.locator("#links")).not_to_contain_text("Hz")
     expect(page.locator("#stop")).to_contain_text("Try to stop")
     assert page.locator("#alarms").bounding_box()["y"] == 0
+
+
+def test_a_robot_that_pushes_against_a_real_wall_is_shown_as_blocked(launch, page, tmp_path):
+    (tmp_path / "cell.toml").write_text("arena = { width = 0.1, height = 0.1 }\nrobots.count = 1\ntasks = {}")
+    (tmp_path / "ram.py").write_text(
+        "import swarmloop\nclass Ram(swarmloop.Controller):\n    def step(self, senses): return 0.05, 0.05\n"
+    )
+    robot = "--robot", launch("emulate", "epuck2-asercom2", "--arena", "cell.toml")[1], "--set", "robots.count=1"
+    visit(page, launch("run", "monee-epuck", *ENDLESS, *robot, "--plugin", "ram.py", "--watch")[1])
+    expect(page.locator("#links .failing")).to_contain_text("it is blocked")
+    page.click("#stop")
+    expect(page.locator("#links .link:not(.failing)")).to_contain_text("stopped")

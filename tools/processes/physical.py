@@ -171,7 +171,6 @@ class PhysicalRobots:
             "errors": status.earlier_errors + status.errors,
             "note": trouble or ("stopped" if self.stopped else ""),
             "alarm": _STOP_UNCONFIRMED if status.unconfirmed or unheard else "",
-            "blocked": answering and status.blocked,
         }
 
     @property

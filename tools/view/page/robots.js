@@ -22,7 +22,7 @@ export function showLinks(page, { links = [], stopped }, lost = false) {
   const rows = links.map((link) => {
     const state = link.note || "ok";
     const words = `${state} · ${number(link.rate_hz)} Hz · ${link.errors} ${link.errors === 1 ? "error" : "errors"}`;
-    return [nameOf(link), lost ? "unknown" : words, lost || !link.ok || link.blocked];
+    return [nameOf(link), lost ? "unknown" : words, lost || !link.ok];
   });
   const row = ([name, words, failing]) =>
     element("div", { className: failing ? "link failing" : "link" }, element("b", { title: name }, name), words);
