@@ -1,5 +1,6 @@
 """Generations, transfer, variation and lives that end early."""
 
+import json
 import sys
 from types import SimpleNamespace
 
@@ -173,3 +174,17 @@ def test_an_example_is_short_and_runs(name, settings, result, tmp_path):
     assert sum(len(file.read_text().splitlines()) for file in files) < 50
     run = swarmloop.run(files[0], plugin=files[1], ticks=2000, settings=settings, out=tmp_path, report=False)
     assert run.summary[result] > 0
+
+
+def test_inherited_widths_are_saved_and_a_run_starts_from_them(tmp_path):
+    adaptive = GENERATIONS | {"evolution.variation": "adaptive", "evolution.life_ticks": 10}
+
+    def genes_after(name, ticks, settings):
+        return read_arrays(go(tmp_path / name, (), ticks, settings).folder / "checkpoint.npz")["genes"]
+
+    evolved, best = genes_after("first", 55, adaptive), json.loads((tmp_path / "first/best.json").read_text())
+    assert evolved[:, -1].all() and best["extra_genes"][0][0]
+    assert np.array_equal(genes_after("all", 1, adaptive | {"evolution.initial": tmp_path / "first"}), evolved)
+    from_best = genes_after("best", 1, adaptive | {"evolution.initial": tmp_path / "first/best.json"})
+    assert (from_best == f32(best["genes"] + best["extra_genes"][0])).all()
+    assert np.array_equal(genes_after("plain", 1, {"evolution.initial": tmp_path / "first"}), evolved[:, :-1])

@@ -113,8 +113,7 @@ def initial_genes(scenario: Scenario) -> Array | None:
     """(robots, genes) from `evolution.initial`. A file with fewer genomes than robots is dealt round again."""
     if scenario.evolution.initial is None:
         return None
-    genomes = load_genomes(Path(scenario.evolution.initial), scenario)
-    genomes = np.pad(genomes, [(0, 0), (0, program(scenario).extra_genes)])
+    genomes = load_genomes(Path(scenario.evolution.initial), scenario, program(scenario).extra_genes)
     return np.asarray(genomes[np.arange(scenario.robots.count) % len(genomes)])
 
 

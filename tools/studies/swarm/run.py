@@ -88,7 +88,7 @@ def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progr
     if untimed:
         logs.end_every_life(world, state)
     logs.finish(world)
-    _save_genomes(scenario, folder, None if untimed else logs.best(), state, program.brain.gene_count)
+    _save_genomes(scenario, folder, None if untimed else logs.best(), state)
     return {
         "robots": world.count,
         "ticks": world.tick,
@@ -102,9 +102,9 @@ def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progr
 
 
 def _save_genomes(
-    scenario: Scenario, folder: RunFolder, best: tuple[int, Array, Array] | None, state: Mapping[str, Array], size: int
+    scenario: Scenario, folder: RunFolder, best: tuple[int, Array, Array] | None, state: Mapping[str, Array]
 ) -> None:
-    """Without a `best` life that has ended, it is the present leader's. Only the brain's `size` genes are saved."""
+    """Without a `best` life that has ended, it is the present leader's."""
     leader = state["credits"].sum(axis=1).argmax()
     genome, credits, genes = best or (
         state["genome"][leader],
@@ -112,8 +112,8 @@ def _save_genomes(
         state["genes"][leader],
     )
     earned = dict(zip(scenario.tasks, credits.tolist(), strict=True))
-    describe(scenario, genes[:size], genome=int(genome), credits=earned).save(folder / "best.json")
-    save_population(folder / "population.json", scenario, state["genes"][:, :size])
+    describe(scenario, genes, genome=int(genome), credits=earned).save(folder / "best.json")
+    save_population(folder / "population.json", scenario, state["genes"])
 
 
 def _last_rates(scenario: Scenario, timeline: Mapping[str, Array]) -> dict[str, float | None]:

@@ -47,6 +47,9 @@ class SavedGenome(SavedController):
     """Its id in `lives.csv`."""
     credits: dict[str, float] | None = None
     """What it earned."""
+    variation: str | None = None
+    extra_genes: list[Genes] | None = None
+    """Those that this `evolution.variation` adds, such as the width of mutation: a row for each genome."""
     genes: Genes
     others: list[Genes] | None = None
     """In a population, the genes of robot 1 onwards. `genes` is robot 0's."""
@@ -79,6 +82,9 @@ class SavedGenome(SavedController):
             if len(genes) != needed:
                 key = f"others[{index - 1}]" if index else "genes"
                 raise KeyProblem(key, f"has {len(genes)} numbers, but this controller needs {needed}")
+        extra = self.extra_genes
+        if extra is not None and (len(extra) != 1 + len(self.others or []) or len(set(map(len, extra))) != 1):
+            raise KeyProblem("extra_genes", "should have a row for each genome, all of one length")
         return self
 
     def build(self, body: Body) -> RobotController:
@@ -108,9 +114,15 @@ def by_name(name: str) -> SavedGenome | None:
     )
 
 
+def _decimals(genes: Array) -> list[float]:
+    """The shortest that give the same float32."""
+    return [float(str(gene)) for gene in genes]
+
+
 def describe(scenario: Scenario, genes: Array, **extra: Any) -> SavedGenome:
+    """`genes` are the brain's, and then any that its variation adds."""
     design, own = scenario.design, exports("controller").get(scenario.controller.kind)
-    needs = set(build_brain(design).needs)
+    needs, size = set((brain := build_brain(design)).needs), brain.gene_count
     return SavedGenome(
         body=scenario.robots.model,
         tick_s=scenario.tick_s,
@@ -123,26 +135,41 @@ def describe(scenario: Scenario, genes: Array, **extra: Any) -> SavedGenome:
         fsm=design.fsm if design.controller.kind == "fsm" else None,
         plugin=pin(own.plugin) if own else None,
         parameters=in_force(scenario.parameters, own) if own and own.parameters else None,
-        genes=[float(str(gene)) for gene in genes],  # the shortest decimals that give the same float32
+        variation=scenario.evolution.variation if len(genes) > size else None,
+        extra_genes=[_decimals(genes[size:])] if len(genes) > size else None,
+        genes=_decimals(genes[:size]),
         **extra,
     )
 
 
 def save_population(path: Path, scenario: Scenario, genes: Array) -> None:
     """`genes` is (robots, genes). The file has a line for each robot."""
-    head = json.dumps(describe(scenario, genes[0]).model_dump(mode="json", exclude_none=True))
-    line = f"\n[{','.join(['%.9g'] * genes.shape[1])}]"
-    write_text(path, f'{head[:-1]}, "others": [{",".join(line % tuple(row.tolist()) for row in genes[1:])}\n]}}\n')
+    first = describe(scenario, genes[0])
+    head, size = json.dumps(first.model_dump(mode="json", exclude_none=True, exclude={"extra_genes"})), len(first.genes)
+    extra = f', "extra_genes": {_rows(genes[:, size:])}' if first.extra_genes else ""
+    write_text(path, f'{head[:-1]}, "others": {_rows(genes[1:, :size])}{extra}}}\n')
 
 
-def load_genomes(path: Path, scenario: Scenario) -> Array:
-    """(genomes, genes) from a run's folder or one of its files, if they mean the same in this scenario."""
+def _rows(table: Array) -> str:
+    line = f"\n[{','.join(['%.9g'] * table.shape[1])}]"
+    return f"[{','.join(line % tuple(row.tolist()) for row in table)}\n]"
+
+
+def load_genomes(path: Path, scenario: Scenario, extra_genes: int = 0) -> Array:
+    """(genomes, genes) from a run's folder or one of its files, if they mean the same in this scenario.
+
+    So many `extra_genes` follow. They are zero unless they were saved by the scenario's own variation.
+    """
     if not (path := genomes_file(path)).exists():
         raise UserError(f"evolution.initial names {path}, which does not exist: give a finished run's folder.")
     table = read_json(path)
     if isinstance(table, dict):
         table = table | {"plugin": None, "parameters": None}  # genes may be carried over to an edited controller
-    return genomes_for(validate(SavedGenome, table, path), scenario, "evolution.initial")
+    genomes = genomes_for(saved := validate(SavedGenome, table, path), scenario, "evolution.initial")
+    extra = np.array(saved.extra_genes or (), f32)
+    if saved.variation != scenario.evolution.variation or extra.shape != (len(genomes), extra_genes):
+        extra = np.zeros((len(genomes), extra_genes), f32)
+    return np.hstack([genomes, extra])
 
 
 def genomes_for(saved: SavedGenome, scenario: Scenario, source: str) -> Array:
@@ -153,7 +180,7 @@ def genomes_for(saved: SavedGenome, scenario: Scenario, source: str) -> Array:
         ours["tasks"] = saved.tasks
     if saved.controller == scenario.controller != scenario.design.controller:
         raise UserError(f"{source} has weights for a task that has no pucks here: set controller.empty_tasks = true.")
-    for key, theirs in saved.model_dump(exclude={"others"}).items():
+    for key, theirs in saved.model_dump(exclude={"others", "variation", "extra_genes"}).items():
         if key not in _MAY_DIFFER and theirs != ours[key]:
             raise UserError(
                 f"{source} was evolved with {key} = {theirs}, not {ours[key]}: use the same in this scenario."
