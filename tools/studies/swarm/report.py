@@ -25,6 +25,7 @@ from tools.studies.swarm.film.drawing import bare_stage, puck_layers
 from tools.studies.swarm.film.paths import read_paths
 from tools.studies.swarm.plots import PRESSURE_CAPTION, curves, offspring_panels, pressure_curves
 from tools.studies.swarm.scenario import Scenario
+from tools.studies.swarm.supervision.changes import as_left
 from tools.studies.swarm.supervision.logged import read_logged
 from tools.view.painter import png
 
@@ -41,6 +42,10 @@ def _task_colours(tasks: Iterable[str]) -> list[str]:
 def _arena(page: Page, scenario: Scenario, folder: RunFolder) -> None:
     if (end := folder.load_checkpoint(scenario)) is None:
         return
+    try:
+        scenario = as_left(scenario, end)
+    except ValueError as error:
+        raise folder.damaged(str(error)) from None
     ticks, paths = read_paths(folder)
     robots = np.c_[end["x"], end["y"], np.arctan2(end["sin"], end["cos"]), np.zeros_like(end["x"])]
     layers = [

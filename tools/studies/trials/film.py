@@ -12,15 +12,14 @@ from tools.core.film import Film
 from tools.core.picture import Frame, Panel, Plot, plot
 from tools.core.pins import require
 from tools.core.run.folder import RunFolder
-from tools.core.run.options import Options
 from tools.core.stats import number
 from tools.evolve.loop import State
 from tools.studies.swarm.film.replay import Rerun
 from tools.studies.swarm.saved import load_genomes
-from tools.studies.swarm.start import start
 from tools.studies.swarm.trials import Trials
 from tools.studies.trials import wording
 from tools.studies.trials.archive import as_picture, axis_names
+from tools.studies.trials.episode import start_episode
 from tools.studies.trials.framing import framed
 from tools.studies.trials.scenario import Scenario
 from tools.studies.trials.stored import last_state
@@ -50,9 +49,7 @@ class Episode(Rerun):
         self._scenario, self._state, self._timeline = scenario, state, timeline
         episode = scenario.episode().model_copy(update={"seed": _SEED})
         outcome = Trials(episode, threads=1).run([genome], trace=-(-episode.ticks // _SAMPLES))
-        engine = start(episode, Options(threads=1))
-        engine.restore(engine.save() | {"genes": np.tile(genome, (episode.robots.count, 1))})
-        super().__init__(episode, engine)
+        super().__init__(episode, start_episode(episode, genome))
         self.ticks = range(outcome.ticks.item())
         self.stage = replace(framed(self.stage, outcome.trace[..., :2]), about=wording.about(scenario))
         self._caption = f"{title}, with seed {_SEED}, scores {number(outcome.score.item())}"

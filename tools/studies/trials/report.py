@@ -15,7 +15,8 @@ from tools.core.run.arm import Arm
 from tools.core.run.folder import RunFolder, read_arrays
 from tools.core.stats import median_interval
 from tools.evolve.loop import State
-from tools.studies.swarm.film.drawing import bare_stage
+from tools.studies.swarm.film.drawing import bare_stage, puck_layers
+from tools.studies.swarm.supervision.changes import as_left
 from tools.studies.trials import wording
 from tools.studies.trials.archive import as_picture, axis_names
 from tools.studies.trials.framing import framed
@@ -49,22 +50,24 @@ def _paths(page: Page, scenario: Scenario, folder: RunFolder) -> None:
         arrays = read_arrays(folder / "paths.npz")
         best, elites = arrays["best"], arrays["elites"]
         own, others = (one[..., :2].swapaxes(1, 2).reshape(-1, one.shape[1], 2) for one in (best, elites))
+        episode = as_left(scenario.episode(), arrays)
+        pucks = puck_layers(episode, arrays.get("pucks", np.zeros((0, 2))))
     except (ValueError, KeyError, IndexError):
         raise UserError(f"{folder / 'paths.npz'} is damaged: delete summary.json, and --resume makes both.") from None
     ends = best[:, -1].reshape(-1, 3)
     layers = [
         Layer("", "lines", others, PALETTE["robot"], opacity=0.45),
         Layer("", "lines", own, PALETTE["radio"], opacity=0.8),
+        *pucks,
     ]
     frame, seeds = (
         Frame(0, np.c_[ends, np.zeros(len(ends))], layers),
         f"seeds 1 to {len(best)}" if len(best) > 1 else "seed 1",
     )
     caption = f"Paths of the best genome in yellow, with {seeds}, and where they end."
+    caption += " The pucks are where they then lie." * bool(pucks)
     caption += f" In blue, {len(elites)} elites from all over the archive." * bool(len(elites))
-    page.image(
-        png(framed(bare_stage(scenario.episode()), np.vstack([*own, *others])), frame, 640), "image/png", caption
-    )
+    page.image(png(framed(bare_stage(episode), np.vstack([*own, *others])), frame, 640), "image/png", caption)
 
 
 def _learning(page: Page, scenario: Scenario, timeline: dict[str, Array], score: float) -> None:

@@ -1,5 +1,6 @@
 """One run of off-line evolution, and its files."""
 
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ from tools.studies.swarm import build
 from tools.studies.swarm.saved import save_population
 from tools.studies.swarm.trials import Trials
 from tools.studies.trials.archive import filled_cells
+from tools.studies.trials.episode import start_episode
 from tools.studies.trials.scenario import Scenario
 from tools.studies.trials.search import TrialsSearch
 
 _PATH_POINTS, _MOST_PATHS, _MOST_SEEDS = 400, 48, 8
+_TICKS_A_CALL = 1000  # compiled code does not see Ctrl-C
 _EPISODE = "# An episode of best.json: `swarmloop run` this file with any --seed, and --watch or --processes."
 
 
@@ -77,14 +80,27 @@ def _save_archive(state: State, folder: RunFolder) -> None:
 
 
 def _save_paths(trials: Trials, best: Array, state: State, folder: RunFolder) -> None:
-    """For the report, which must do without the plugins: (episodes, points, robots, 3) of the best and of elites."""
+    """For the report, which must do without the plugins: (episodes, points, robots, 3) of the best and of elites.
+
+    Pucks, and what a supervisor changes, differ from seed to seed. With those, it has the end of a single episode.
+    """
     ticks, episodes = trials.scenario.ticks, max(1, _MOST_PATHS // trials.robots)
     every, elites = ticks if trials.robots > CROWD else -(-ticks // _PATH_POINTS), np.zeros((0, len(best)))
     if "elites" in state:
         cells = filled_cells(state)
         elites = state["elites"][cells[:: -(-len(cells) // episodes)]]
-    own = trials.run([best], range(1, min(_MOST_SEEDS, -(-episodes // 4)) + 1), trace=every)
+    changes = trials.scenario.supervised or any(task.pucks for task in trials.scenario.tasks.values())
+    own = trials.run([best], range(1, (1 if changes else min(_MOST_SEEDS, -(-episodes // 4))) + 1), trace=every)
+    end = _end_of_episode(trials, best, int(own.ticks.item())) if changes else {}
     others = trials.run(elites, [1], trace=every) if len(elites) else None
     with replacing(folder / "paths.npz") as file:
         paths = np.concatenate([own.trace[0], own.poses[0, :, None]], axis=1)
-        np.savez(file, best=paths, elites=others.trace[:, 0] if others else paths[:0])
+        np.savez(file, best=paths, elites=others.trace[:, 0] if others else paths[:0], **end)
+
+
+def _end_of_episode(trials: Trials, genome: Array, ticks: int) -> dict[str, Any]:
+    with closing(start_episode(trials.scenario.model_copy(update={"seed": 1}), genome)) as engine:
+        while engine.world.tick < ticks and not engine.ended:
+            engine.advance(min(ticks, engine.world.tick + _TICKS_A_CALL))
+        supervisor = {name: table for name, table in engine.save().items() if name.startswith("supervisor")}
+        return {"pucks": engine.world.pucks(), **supervisor}

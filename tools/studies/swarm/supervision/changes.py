@@ -1,10 +1,13 @@
 """Which settings can change in mid-run: those that leave the robots, the pucks and their ports as they are."""
 
+import json
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
 from hal.errors import UserError
+from hal.exact.rules import Array
+from onboard import snapshot
 from tools.core.scenario.load import changed, refuse_near_misses, to_table
 from tools.core.typed import flatten
 from tools.studies.swarm.scenario import Scenario
@@ -38,3 +41,14 @@ def differences(start: Scenario, now: Scenario) -> dict[str, Any]:
     """The sections that `with_changes` needs to get from one to the other."""
     before = to_table(start)
     return {name: section for name, section in to_table(now).items() if section != before[name]}
+
+
+def as_left(scenario: Scenario, saved: Mapping[str, Array]) -> Scenario:
+    """With the changes that its supervisor had made when its state was saved. Raises ValueError if that is unsound."""
+    if not scenario.supervised:
+        return scenario
+    try:
+        changes, _, _ = json.loads(snapshot.to_bytes("supervisor", saved, 2)[1])
+        return with_changes(scenario, dict(changes)) if changes else scenario
+    except (UserError, TypeError, RecursionError):
+        raise ValueError("the supervisor's changes cannot be read") from None

@@ -20,7 +20,7 @@ from onboard.plugins.parameters import Parameters
 from sim.engines.engine import Engine, Events
 from tools.studies.swarm import build
 from tools.studies.swarm.scenario import Scenario
-from tools.studies.swarm.supervision.changes import differences, with_changes
+from tools.studies.swarm.supervision.changes import as_left, differences
 from tools.studies.swarm.supervision.view import WorldView
 
 
@@ -110,14 +110,14 @@ class Supervised(Engine):
         self._engine.restore(saved)
 
     def resume(self, saved: Mapping[str, Array]) -> None:
+        with using(self._plugins):
+            scenario = as_left(self._at_start, saved)
         packed, rest = snapshot.to_bytes("supervisor", saved, 2)
         try:
-            changes, names, ended = json.loads(rest)
+            _, names, ended = json.loads(rest)
             self._names, self.ended, self.logged = set(names), bool(ended), []
-            with using(self._plugins):
-                scenario = with_changes(self._at_start, dict(changes)) if changes else self._at_start
-        except (UserError, TypeError, RecursionError):
-            raise ValueError("the supervisor's changes cannot be read") from None
+        except TypeError:
+            raise ValueError("the supervisor's logged names cannot be read") from None
         if scenario != self._scenario:
             self._enforce(scenario)
         self._make(attributes.unpack(packed, self._classes))
