@@ -17,6 +17,7 @@ from onboard.brains.avoider import Avoider
 from tests.conftest import COMMAND
 from tests.lab.fit_rig import Tracked, hidden
 from tools.fitting.drive import read_drives
+from tools.fitting.motion import fit_motion
 from tools.fitting.result import fit
 from tools.robots.recording import Recording
 
@@ -40,6 +41,14 @@ def test_the_routine_finds_hidden_values_and_touches_nothing(tmp_path, model, se
     assert all(errors["after"] < errors["before"] for errors in found.errors().values())
     x, y, _ = np.array(robot.path).T
     assert x.max() + robot.body.radius < 0.995 and np.ptp(y) < 0.4
+
+
+@pytest.mark.parametrize(("jitter", "flagged"), [(0.01, False), (0.05, True)])
+def test_uneven_timing_is_not_taken_for_motor_noise(tmp_path, jitter, flagged):
+    robot = Tracked("epuck2", hidden("epuck2", 0)._replace(motor_noise=0), jitter=jitter)
+    fitted = fit_motion(read_drives([robot.record(tmp_path / "routine.mcap")])).noise
+    assert fitted.value < 0.02
+    assert ("less busy computer" in fitted.lacking) == flagged
 
 
 def test_the_stretches_that_test_a_fit_play_no_part_in_it(tmp_path):

@@ -13,14 +13,16 @@ from hal.errors import UserError
 from hal.exact.rules import Array
 from hal.imperfections import NOISE_PERIOD_S
 from tools.fitting.drive import Drive
-from tools.fitting.solve import OUTLIER, FittedValue, deviation, solve
+from tools.fitting.solve import FittedValue, solve, variance_components
 from tools.robots.body_file import AXLE_RATIO, LIMITS
 
 _PIECE_S, _SHORT_PIECE_S = 0.8, 0.15
 _FEWEST_PIECES = 8
 _DELAYS = np.arange(-0.5, LIMITS["delay"][1], 0.02)
 _TRACKER_ERROR = np.array([1e-4, 1e-4, 1e-3])  # no tracker is trusted to do better
+_LEAST_VARIANCE = 1e-8  # of a heading, rad²
 _GOOD_SHARE, _GOOD_DELAY_S, _GOOD_NOISE = 0.02, 0.05, 0.02
+_MOST_JITTER_S = 0.03  # beyond it, the wheels' scales are so far out that their error passes for noise
 _NO_MOVES = "it hardly moved while the tracker saw it"
 
 
@@ -154,26 +156,42 @@ def _fit_delay(drive: Drive) -> FittedValue:
     return FittedValue(float(np.clip(delay, *LIMITS["delay"])), error) if error < _GOOD_DELAY_S else poor
 
 
-def _fit_noise(drive: Drive, kinematics: Kinematics) -> FittedValue:
-    """Motor noise adds up along a piece and the tracker's does not, so the difference between long and short pieces is
-    the motors'. It is measured on the heading.
+def _heading_errors(drive: Drive, kinematics: Kinematics, seconds: float) -> tuple[Array, Array]:
+    """Each piece's squared error, and (pieces, 4) what one unit of variance in each of its causes would add to that.
+
+    The causes are the motors' speeds, the tracker's headings, the times of its poses and the times of the commands.
     """
-    steps = np.diff(drive.travel(kinematics.lag), axis=0) * (kinematics.left, kinematics.right)
-    variance = (
-        np.append(0, np.cumsum((steps**2).sum(axis=1) * NOISE_PERIOD_S / np.diff(drive.times))) / kinematics.axle**2
-    )
-    found = []
-    for seconds in (_PIECE_S, _SHORT_PIECE_S):
-        starts, ends = _pieces(drive, seconds)
-        off, expected = kinematics.misfit(drive, starts, ends)[:, 2], variance[ends] - variance[starts]
-        relative = off / np.sqrt(expected + expected.mean() / 4)
-        usual = np.abs(relative) <= OUTLIER * deviation(relative, 1e-6)  # it may have been blocked
-        found.append((np.mean(off[usual] ** 2), expected[usual].mean(), np.var(off[usual] ** 2) / usual.sum()))
-    (long, of_long, doubt_long), (short, of_short, doubt_short) = found
-    if of_long < 1.5 * of_short:
+    starts, ends = _pieces(drive, seconds)
+    periods = np.diff(drive.times)
+    speeds = np.diff(drive.travel(kinematics.lag), axis=0) * (kinematics.left, kinematics.right) / periods[:, None]
+    motors = np.append(0, np.cumsum((speeds**2).sum(axis=1) * NOISE_PERIOD_S * periods)) / kinematics.axle**2
+    rates = np.pad(np.diff(speeds)[:, 0] / kinematics.axle, 2, "edge")
+    around = np.lib.stride_tricks.sliding_window_view(rates, 4)  # of each step, since uneven timing blurs which it is
+    turning, changes = (around**2).max(axis=1), np.append(0, np.cumsum(np.ptp(around, axis=1) ** 2))
+    causes = [
+        motors[ends] - motors[starts],
+        np.ones(len(starts)),
+        turning[starts] + turning[ends],
+        changes[ends + 1] - changes[starts],
+    ]
+    return kinematics.misfit(drive, starts, ends)[:, 2] ** 2, np.column_stack(causes)
+
+
+def _fit_noise(drive: Drive, kinematics: Kinematics) -> FittedValue:
+    """The motors' share of the heading's variance.
+
+    Their noise adds up along a piece, and the tracker's does not. Uneven timing, as on a busy computer, shows only
+    while the robot turns or changes its turn, and motor noise on a straight run too.
+    """
+    pieces = [_heading_errors(drive, kinematics, seconds) for seconds in (_PIECE_S, _SHORT_PIECE_S)]
+    long, short = (causes[:, 0].mean() for _, causes in pieces)
+    if long < 1.5 * short:
         return FittedValue(0.0, lacking="it needs more poses a second")
-    squared, doubt = np.array([max(long - short, 0), 2 * np.sqrt(doubt_long + doubt_short)]) / (of_long - of_short)
+    squares, causes = map(np.concatenate, zip(*pieces, strict=True))
+    (squared, _, *timing), (doubt, *_) = variance_components(squares, causes, _LEAST_VARIANCE)
+    if (jitter := np.sqrt(sum(timing))) > _MOST_JITTER_S:
+        return FittedValue(0.0, lacking=f"its timing varies by {jitter:.2f} s, so it needs a less busy computer")
     noise, error = np.sqrt(squared), np.sqrt(squared + doubt) - np.sqrt(squared)
     if error > max(_GOOD_NOISE, noise / 2):
-        return FittedValue(0.0, error, "it needs more driving, or a steadier tracker")
+        return FittedValue(0.0, error, "it needs more straight runs, or a steadier tracker")
     return FittedValue(min(noise, LIMITS["motor_noise"][1]), error)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, nnls
 
 from hal.exact.rules import Array
 
@@ -43,3 +43,19 @@ def solve(misfit: Callable[[Array], Array], guess: Array, leeway: Array, least: 
         moved = result.x
     variances = np.linalg.inv(result.jac.T @ result.jac + 1e-9 * np.eye(len(guess))).diagonal()
     return guess + moved * leeway, 2 * np.sqrt(variances) * leeway
+
+
+def variance_components(squares: Array, causes: Array, least: float) -> tuple[Array, Array]:
+    """The variance of each cause of some normal errors, and two standard errors for each.
+
+    `causes @ variances` is what each of the `squares` is expected to be, and is taken to be `least` or more.
+    """
+    expected = np.full(len(squares), max(np.median(squares), least))
+    for _ in range(30):
+        weighed, relative = causes / expected[:, None], np.minimum(squares / expected, OUTLIER**2)
+        variances = nnls(weighed, relative)[0]
+        expected = (expected + np.maximum(causes @ variances, least)) / 2
+    scatter = max(np.mean((relative - 1) ** 2), 2)
+    return variances, 2 * np.sqrt(
+        scatter * np.linalg.inv(weighed.T @ weighed + 1e-9 * np.eye(len(variances))).diagonal()
+    )
