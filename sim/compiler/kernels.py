@@ -132,17 +132,24 @@ class Kernel:
 
     def compile(self, *example: Any) -> Any:
         """numba's result for arguments of the same types as these."""
-        return Version(self.function, tuple(map(numba.typeof, example))).load()
+        return Version(self.function, tuple(map(numba.typeof, example)), Fingerprints()).load()
 
 
 class Version:
     """A kernel for arguments of these types, which need not have been compiled yet."""
 
-    def __init__(self, function: Callable[..., Any], kinds: tuple[Any, ...]) -> None:
-        self.function, self.kinds, self.reached = function, kinds, Fingerprints()
-        parts = toolchain(), self.reached[function], [_describe(kind) for kind in kinds]
+    def __init__(self, function: Callable[..., Any], kinds: tuple[Any, ...], known: Fingerprints) -> None:
+        """Versions that are made at the same moment can share the fingerprints that are `known`."""
+        self.function, self.kinds = function, kinds
+        parts = toolchain(), known[function], [_describe(kind) for kind in kinds]
         self.name = f"{function.__name__.strip('<>')}_{hashlib.sha256(repr(parts).encode()).hexdigest()[:24]}"
         self._loaded = compiled(function).versions
+
+    @cached_property
+    def reached(self) -> Fingerprints:
+        """Its function, and each rule that it may call."""
+        (reached := Fingerprints())[self.function]
+        return reached
 
     @property
     def missing(self) -> bool:

@@ -28,8 +28,9 @@ from numba.extending import NativeValue, models, register_model, unbox
 from numba.np import arrayobj
 
 from hal.exact.formula import Formula
-from hal.exact.rules import RULES, Hook
+from hal.exact.rules import RULES, Array, Hook
 from sim.compiler import selftest
+from sim.compiler.fingerprint import Fingerprints
 from sim.compiler.formulas import FormulaType
 from sim.compiler.kernels import Version
 from sim.compiler.lanes import primitive
@@ -64,7 +65,7 @@ class _Table(types.Array):
 
 
 class _Hook(types.Callable):
-    """A pointer to the addresses of a function and of its state."""
+    """A pointer to the addresses of a function and of its state, which are filled in once it is compiled."""
 
     def __init__(self, arity: int) -> None:
         self.arity = arity
@@ -87,83 +88,79 @@ register_model(_Hook)(models.OpaqueModel)
 register_model(_Table)(models.ArrayModel)
 
 _record = cache(_Record)  # a large world has thousands of each
+_scalar = cache(numba.from_dtype)
 _table = cache(lambda dtype, ndim: _Table(numba.from_dtype(dtype), ndim))
 
 
 class _Packed:
-    """A named tuple laid out for compiled code. The addresses of its compiled hooks are left to `link`."""
+    """A hook laid out for compiled code, with all that its state reaches. What turns up again is only read once."""
 
-    def __init__(self, state: Any) -> None:
-        self.needs: list[tuple[Version, _Packed, int]] = []
-        """Each compiled hook that it reaches, with the record and the word in it that hold its address."""
-        self._words: list[int] = []
-        self._kept = [state]  # whatever the words point to
-        self._numba_type_ = self._add(state)
-        self._memory = np.array(self._words, np.int64)
-        self.address = self._memory.ctypes.data
+    def __init__(self, hook: "partial[Any]") -> None:
+        self._kept: list[Any] = [hook]  # whatever the words point to
+        self._hooks: list[tuple[Version, Array]] = []
+        self._seen: dict[int, tuple[Any, list[int]]] = {}
+        self._fingerprints = Fingerprints()
+        version, self.address = self._bind(hook)
+        self._numba_type_ = version.kinds[0]
+        compile_together([version, *(inner for inner, _ in self._hooks)])
+        for inner, addresses in self._hooks:
+            result = _load(inner)
+            addresses[0] = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+        self.entry = _load(version).entry_point
+        del self._seen, self._fingerprints
 
-    def link(self) -> None:
-        for version, record, word in self.needs:
-            result = _load(version)
-            record._memory[word] = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
-        self.needs.clear()
+    def _store(self, words: list[int]) -> int:
+        """Returns their address."""
+        self._kept.append(memory := np.array(words, np.int64))
+        return memory.ctypes.data
 
-    def _add(self, value: Any) -> Any:
-        words = self._words
+    def _bind(self, hook: "partial[Any]") -> tuple[Version, int]:
+        """What to compile, and the address of its state."""
+        kind, words = self._lay_out(*hook.args)
+        return Version(hook.func, (kind, *[types.int64] * _arity(hook)), self._fingerprints), self._store(words)
+
+    def _lay_out(self, value: Any) -> tuple[Any, list[int]]:
+        """Its type, and the words that stand for it in a record."""
+        if id(value) not in self._seen:
+            self._seen[id(value)] = self._lay_out_new(value)
+        return self._seen[id(value)]
+
+    def _lay_out_new(self, value: Any) -> tuple[Any, list[int]]:
         if isinstance(value, tuple):
-            start, fields = len(words), []
-            for name, item in value._asdict().items():  # type: ignore[attr-defined]
-                offset = len(words) - start
-                fields.append((name, self._add(item), offset))
-            return _record(type(value).__name__, tuple(fields))
+            words, fields = list[int](), []
+            for name, item in zip(value._fields, value, strict=True):  # type: ignore[attr-defined]
+                kind, more = self._lay_out(item)
+                fields.append((name, kind, len(words)))
+                words += more
+            return _record(type(value).__name__, tuple(fields)), words
         if isinstance(value, list):  # laid out apart, or its length would change the type and so recompile the rule
-            items = [_Packed(item) for item in value]
-            self._kept.append(addresses := np.array([item.address for item in items], np.int64))
-            for item in items:
-                self._adopt(item)
-            words += [len(items), addresses.ctypes.data]
-            (record,) = {item._numba_type_ for item in items}
-            return _Records(record)
+            items = [self._lay_out(item) for item in value]
+            (record,) = {kind for kind, _ in items}
+            return _Records(record), [len(items), self._store([self._store(words) for _, words in items])]
         if isinstance(value, np.ndarray):
             if not value.flags.c_contiguous:
                 raise TypeError("an array in a rule's state must be contiguous")
-            words += [value.ctypes.data, *value.shape]
-            return _table(value.dtype, value.ndim)
+            return _table(value.dtype, value.ndim), [value.ctypes.data, *value.shape]
         if isinstance(value, Formula):
-            words += [array.ctypes.data for array in (value.constants, *value.rows)]
-            return FormulaType(value.steps)
+            return FormulaType(value.steps), [array.ctypes.data for array in (value.constants, *value.rows)]
         if callable(value):
-            words += self._hook_words(value)
-            return _Hook(_arity(value))
+            return _Hook(_arity(value)), [self._link(value)]
         scalar = np.asarray(value)
-        words.append(int.from_bytes(scalar.tobytes(), "little", signed=True))
-        return numba.from_dtype(scalar.dtype)
+        return _scalar(scalar.dtype), [int.from_bytes(scalar.tobytes(), "little", signed=True)]
 
-    def _adopt(self, inner: "_Packed") -> None:
-        """Keep a record that this one points to. Its needs are moved here, so that `link` leaves no reference cycle."""
-        self._kept.append(inner)
-        self.needs += inner.needs
-        inner.needs = []
-
-    def _hook_words(self, hook: Hook) -> list[int]:
+    def _link(self, hook: Hook) -> int:
         if isinstance(hook, partial) and hook.func in RULES:
-            version, state = _pack(hook)
-            self._adopt(state)
-            self.needs.append((version, self, len(self._words)))
-            return [0, state.address]
+            version, state = self._bind(hook)
+            self._hooks.append((version, addresses := np.array([0, state], np.int64)))
+            return addresses.ctypes.data
         numbers = [ctypes.c_int64] * _arity(hook)
         prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.POINTER(ctypes.c_int64), *[ctypes.c_void_p] * 2, *numbers)
         self._kept.append(callback := prototype(partial(_call_back, hook)))
-        return [ctypes.cast(callback, ctypes.c_void_p).value or 0, 0]
+        return self._store([ctypes.cast(callback, ctypes.c_void_p).value or 0, 0])
 
 
 def _arity(hook: Hook) -> int:
     return len(inspect.signature(hook).parameters)
-
-
-def _pack(hook: "partial[Any]") -> tuple[Version, _Packed]:
-    state = _Packed(*hook.args)
-    return Version(hook.func, (state._numba_type_, *[types.int64] * _arity(hook))), state
 
 
 def _load(version: Version) -> Any:
@@ -194,14 +191,11 @@ def native(function: Callable[..., Any], state: Any) -> Hook:
 
 
 def _native(function: Callable[..., Any], state: Any) -> Hook:
-    version, packed = _pack(partial(function, state))
-    compile_together([version, *(needed for needed, _, _ in packed.needs)])
-    packed.link()
-    entry = _load(version).entry_point
+    packed = _Packed(partial(function, state))
 
     def call(*numbers: int) -> Any:
         try:
-            return entry(packed, *numbers)
+            return packed.entry(packed, *numbers)
         except SystemError as error:
             raise vars(_callback).pop("error", error) from None
 
@@ -235,7 +229,7 @@ def _word(builder: Any, pointer: Any, offset: int, machine_type: Any) -> Any:
 @lower_getattr_generic(_Record)
 def _field(context: Any, builder: Any, record: _Record, pointer: Any, name: str) -> Any:
     kind, offset = record.fields[name]
-    if isinstance(kind, (_Record, _Records, _Hook, FormulaType)):
+    if isinstance(kind, (_Record, _Records, FormulaType)):
         return builder.gep(pointer, [_WORD(8 * offset)], inbounds=True)
     if not isinstance(kind, _Table):
         model = context.data_model_manager[kind]

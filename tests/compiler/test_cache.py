@@ -101,8 +101,8 @@ def test_a_second_core_compiles_what_it_can_import_and_its_parent_the_rest(monke
     monkeypatch.setenv("SWARMLOOP_CACHE", str(tmp_path))
     monkeypatch.setattr("sim.compiler.cache.cache_root", lambda: tmp_path)
     monkeypatch.setattr(together, "cores", lambda: 2)
-    own = Version(load(SOURCE.replace("f32(2)", "f32(9)"))["outer"], (numba.float32,))
-    shared = Version(maths.clamp, (numba.float64,) * 3)
+    own = Version(load(SOURCE.replace("f32(2)", "f32(9)"))["outer"], (numba.float32,), Fingerprints())
+    shared = Version(maths.clamp, (numba.float64,) * 3, Fingerprints())
 
     def leave_it_to_the_child(_):
         deadline = time.monotonic() + 120
