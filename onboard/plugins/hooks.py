@@ -16,9 +16,9 @@ _LARGEST = 1e29  # that the radio carries
 
 
 def _candidates(pool: Pool, robot: int, parameters: Parameters, key: int) -> Candidates:
-    tables = pool.credits, pool.genes.swapaxes(0, 1), pool.genomes
-    credits, genes, ids = (table[robot, : pool.size[robot]].copy() for table in tables)
-    return Candidates(credits, genes, ids, parameters, int(key))
+    size = pool.size.item(robot)
+    credits, genes, ids = pool.credits[robot, :size], pool.genes[:size, robot], pool.genomes[robot, :size]
+    return Candidates(credits.copy(), genes.copy(), ids.copy(), parameters, int(key))
 
 
 def selecting(export: Export, settings: Mapping[str, Parameter], pool: Pool) -> Hook:

@@ -1,15 +1,14 @@
 """A plain Python `Controller` as a brain: an instance for each robot, called one after another."""
 
-from array import array
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, repeat
-from operator import contains
 from typing import Any
 
 import numpy as np
 
+from hal.errors import UserError
 from hal.exact import rng
 from hal.exact.rules import Value, f32
 from hal.ports import LEDS, Layout, Port, output_layout
@@ -20,6 +19,8 @@ from onboard.plugins.senses_view import SensesBuilder
 from onboard.plugins.user_brain import UserBrain, draws_key, in_order, within
 
 _OWN_DRAWS = 2**40  # a branch of the birth's key that no gene uses
+_AT_ONCE = 512  # robots, whose instances and readings stay in the processor's cache from one pass to the next
+_pack_speeds = struct.Struct("2d").pack  # which takes any number, but no text
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class _Instances:
         width = len(state.speed_factor)
         self._keys, self._living = [0] * width, list[Any]([None] * width)
         self._given, self._clock = [dict[str, Any]()] * width, [0]
+        self._attributes = self._given.copy()
+        """Each instance's `vars`."""
         ports = output_layout(brain.equipment)
         self._outputs = [(port, ports.view(state.outputs, port.name)) for port in brain.settable]
         self._classes = brain.export.plugin.own(type)
@@ -83,29 +86,42 @@ class _Instances:
         instance = object.__new__(brain.export.code)
         seed, number = int(self._state.seed[robot]), int(self._state.number[robot])
         self._given[robot] = brain.given(genes, brain.tick_s, number=number, random=_Random(seed, number, self._clock))
-        vars(instance).update(self._given[robot], _key=self._keys[robot])
+        own = self._attributes[robot] = vars(instance)
+        own.update(self._given[robot], _key=self._keys[robot])
         for port, _ in self._outputs:
             if brain.declares(port) or not hasattr(instance, port.name):
-                vars(instance)[port.name] = np.full(port.shape, brain.at_birth(port), f32)[()]
+                own[port.name] = np.full(port.shape, brain.at_birth(port), f32)[()]
         return instance
 
     def think(self, first: int, last: int, tick: int) -> None:
-        living, returned, self._clock[0] = self._living, [], tick
+        self._clock[0] = tick
         try:
             with np.errstate(all="ignore"):
-                for robot, senses in enumerate(self._senses_builder.of(self._state.inputs[:, first:last]), first):
-                    if (instance := living[robot]) is None:
-                        instance = living[robot] = self._blank(robot)
-                        instance.__init__()
-                    returned.append(instance.step(senses))
-        except (Exception, SystemExit) as error:
+                for start in range(first, last, _AT_ONCE):
+                    self._think(start, min(start + _AT_ONCE, last))
+        except UserError:
             self._state.outputs[:LEDS, first:last] = 0
+            raise
+
+    def _think(self, first: int, last: int) -> None:
+        living, returned = self._living, []
+        try:
+            for robot, senses in enumerate(self._senses_builder.of(self._state.inputs[:, first:last]), first):
+                if (instance := living[robot]) is None:
+                    instance = living[robot] = self._blank(robot)
+                    instance.__init__()
+                returned.append(instance.step(senses))
+        except (Exception, SystemExit) as error:
             raise self._brain.export.plugin.blame(error) from error
         self._drive(returned, first, last)
-        own = list(map(vars, living[first:last]))
+        attributes = self._attributes[first:last]
         for port, rows in self._outputs:
-            if setting := list(compress(range(first, last), map(contains, own, repeat(port.name)))):
-                rows[..., setting] = self._output(port, [getattr(living[robot], port.name) for robot in setting])
+            name = port.name
+            if values := [own[name] for own in attributes if name in own]:
+                setting: slice | list[int] = slice(first, last)
+                if len(values) < len(attributes):
+                    setting = [robot for robot, own in enumerate(attributes, first) if name in own]
+                rows[..., setting] = self._output(port, values)
 
     def _output(self, port: Port, values: list[Any]) -> Value:
         if port.name == "end_life" and not self._brain.ends_lives:
@@ -113,24 +129,21 @@ class _Instances:
         try:
             if port.name == "say":  # one of the wrong size is for the world to drop and count
                 values = [value if len(value) == port.shape[0] else np.full(port.shape, np.nan) for value in values]
-            with np.errstate(over="ignore"):
-                table = np.array(values).astype(f32, casting="same_kind").reshape(len(values), *port.shape)
+            table = np.array(values).astype(f32, casting="same_kind").reshape(len(values), *port.shape)
         except (TypeError, ValueError):
             wanted = f"{port.shape[0]} numbers" if port.shape else "a number"
             raise self._brain.export.fault(f"has set self.{port.name} to something that is not {wanted}") from None
         return np.moveaxis(within(port, table), 0, -1)
 
     def _drive(self, returned: list[Any], first: int, last: int) -> None:
-        lefts, rights = array("d"), array("d")  # which take any number, but no text
+        packed = bytearray()
         for speeds in returned:
             try:
                 left, right = speeds if type(speeds) is tuple else in_order(speeds)
-                lefts.append(left)
-                rights.append(right)
-            except (TypeError, ValueError, OverflowError):
+                packed += _pack_speeds(left, right)
+            except (TypeError, ValueError, OverflowError, struct.error):
                 raise self._brain.bad_speeds(speeds) from None
-        with np.errstate(over="ignore"):
-            self._state.outputs[:LEDS, first:last] = lefts, rights
+        self._state.outputs[:LEDS, first:last] = np.frombuffer(packed).reshape(-1, 2).T
 
     def save(self) -> list[bytes]:
         try:

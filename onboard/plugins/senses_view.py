@@ -1,8 +1,9 @@
 """The `senses` that a user's controller is handed: its ports by name, and the nearest thing on each side."""
 
 from collections import namedtuple
-from collections.abc import Callable, Iterable, Set
-from functools import partial, reduce
+from collections.abc import Iterable, Set
+from functools import reduce
+from itertools import repeat
 from typing import Any, NoReturn
 
 import numpy as np
@@ -25,10 +26,13 @@ def _absent(record: Any, name: str) -> NoReturn:
     )
 
 
-def _record(names: Iterable[str]) -> Callable[[Iterable[Any]], Any]:
+def _record(names: Iterable[str]) -> Any:
+    return type("Sight", (namedtuple("Sight", list(names)),), {"__slots__": (), "__getattr__": _absent})
+
+
+def _records(kind: Any, fields: list[Iterable[Any]]) -> Iterable[Any]:
     """Makes named tuples, more quickly than their constructor does."""
-    kind = type("Sight", (namedtuple("Sight", list(names)),), {"__slots__": (), "__getattr__": _absent})
-    return partial(tuple.__new__, kind)
+    return map(tuple.__new__, repeat(kind), zip(*fields, strict=False))
 
 
 class SensesBuilder:
@@ -47,16 +51,19 @@ class SensesBuilder:
     def of(self, inputs: Array) -> Iterable[Any]:
         """For each column of a table of inputs. The readings are copies, which a controller may keep."""
 
-        def by_robot(name: str) -> Array:
-            return inputs[self._layout.rows[name]].T.copy().reshape(inputs.shape[1], *self._layout.ports[name].shape)
+        count, layout = inputs.shape[1], self._layout
 
-        fields: list[Iterable[Any]] = [
-            map(record, zip(*map(by_robot, names), strict=True)) if record else by_robot(names[0])
+        def by_robot(name: str) -> Array:
+            return inputs[layout.rows[name]].T.copy().reshape(count, *layout.ports[name].shape)
+
+        fields = [
+            _records(record, [*map(by_robot, names)]) if record else by_robot(names[0])
             for names, record in self._senses
         ]
         if self._sides is not None:
-            fields += list(self._layout.view(inputs, "proximity")[self._sides].min(axis=1))
-        return map(self._sight, zip(*fields, strict=True) if fields else [()] * inputs.shape[1])
+            nearest = np.minimum.reduce(inputs[layout.rows["proximity"]].take(self._sides.T, axis=0))
+            fields += [side.flat for side in nearest]
+        return _records(self._sight, fields) if fields else [self._sight()] * count
 
     def whole(self, inputs: Array) -> Any:
         """One `senses` for a whole table, with the robot as the last axis, or for a column of traced values."""
@@ -64,7 +71,7 @@ class SensesBuilder:
         def read(name: str) -> Any:
             return self._layout.view(inputs, name)[()]
 
-        fields = [record(map(read, names)) if record else read(names[0]) for names, record in self._senses]
+        fields = [record._make(map(read, names)) if record else read(names[0]) for names, record in self._senses]
         if self._sides is not None:
             fields += [reduce(lesser, read("proximity")[np.unique(rays)]) for rays in self._sides]
-        return self._sight(fields)
+        return self._sight._make(fields)

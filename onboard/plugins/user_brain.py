@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,11 +46,15 @@ class UserBrain:
         """Whether its class gives an output a first value. An output that is never set is left to the program."""
         return self.at_birth(port) is not getattr(Controller, port.name, port.idle)
 
+    @cached_property
+    def _in_force(self) -> Parameters:
+        return Parameters(self.export.parameters, self.parameters)
+
     def given(self, genes: Any, tick_s: float, **own: Any) -> dict[str, Any]:
         """The attributes that `self` starts with. A class may have a use of its own for the names in `own`."""
         given = {"genes": genes, "body": self.equipment.body, "tick_s": tick_s}
         if isinstance(self.export.code.parameters, dict):
-            given["parameters"] = Parameters(self.export.parameters, self.parameters)
+            given["parameters"] = self._in_force
         return given | {name: value for name, value in own.items() if not hasattr(self.export.code, name)}
 
     def bad_speeds(self, returned: object) -> Exception:

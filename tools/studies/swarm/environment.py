@@ -49,6 +49,8 @@ class SwarmEnv(ParallelEnv):  # type: ignore[misc]
         self.np_random = np.random.default_rng()
         """For wrappers. The world's own draws are keyed by the episode's seed."""
         self._seed, self._seeded = 0, False
+        # A dict is copied much more quickly than it is filled.
+        self._no_rewards, *self._flags = (dict.fromkeys(self.possible_agents, value) for value in (0.0, False, True))
         self._painter: tuple[Drawing, Painter] | None = None
         # A world is saved between an act and an observe, but is copied after the observe. So a copy starts from the
         # last save, and repeats the steps since.
@@ -98,7 +100,9 @@ class SwarmEnv(ParallelEnv):  # type: ignore[misc]
     def _observe(self) -> ByAgent:
         if (world := self._learners.world).tick % _SAVE_EVERY == 0:
             self._saved, self._actions_since = world.save(), []
-        return dict(zip(self.possible_agents, self._learners.observe()[0], strict=True))
+        observations: ByAgent = self._no_rewards.copy()
+        observations.update(zip(self.possible_agents, self._learners.observe()[0], strict=False))
+        return observations
 
     def _shares(self, actions: Mapping[str, Any]) -> Array:
         try:
@@ -117,11 +121,14 @@ class SwarmEnv(ParallelEnv):  # type: ignore[misc]
             raise UserError("No episode is under way: call reset() first.")
         learners.act(shares := self._shares(actions))
         self._actions_since.append(shares)
-        observations, rewards = self._observe(), dict(zip(agents, learners.rewards()[0].tolist(), strict=True))
-        done, over = bool(learners.done()[0]), learners.world.tick >= self.max_cycles
+        observations, rewards = self._observe(), self._no_rewards.copy()
+        earned = learners.rewards()[0]
+        for robot in np.flatnonzero(earned).tolist():
+            rewards[agents[robot]] = earned.item(robot)
+        done, over = bool(learners.done()[0]), bool(learners.world.tick >= self.max_cycles)
         if done or over:
             self.agents = []
-        return observations, rewards, dict.fromkeys(agents, done), dict.fromkeys(agents, over), {a: {} for a in agents}
+        return observations, rewards, self._flags[done].copy(), self._flags[over].copy(), {a: {} for a in agents}
 
     def state(self) -> Array:
         """(robots, 3): x, y and heading."""

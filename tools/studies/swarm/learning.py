@@ -54,11 +54,15 @@ class LearnersWorld:
             quiet = setup if "neighbours" in layout else replace(setup, medium=Medium())
             self.world = World(quiet, episodes=self._slots)
         self._episodes, self._robots, self._starts = episodes, scenario.robots.count, Starts(scenario, setup)
-        self._rows, self._cap = layout.select(scenario.controller.senses), wheel_limits(setup.body, setup.max_speed).cap
+        self._rows = np.array(layout.select(scenario.controller.senses), int)
+        self._cap = wheel_limits(setup.body, setup.max_speed).cap
         self._low = layout.by_row("low")[self._rows]
         self._high = np.maximum(layout.by_row("high"), layout.by_row("idle"))[self._rows]
         self._premiums = np.array([task.premium for task in scenario.tasks.values()])
         self._poses = np.zeros((4, self._robots, self._slots), f32)
+        self._wheels, self._done = map(self._by_episode, (self.world.wheels, self.world.scene.robots.done))
+        self._readings = np.empty((len(self._rows), self.world.inputs.shape[1]), f32)
+        self._observed = self._by_episode(self._readings)
 
     def spaces(self) -> tuple[Box, Box]:
         """One robot's observations and actions."""
@@ -81,17 +85,18 @@ class LearnersWorld:
             world.restore(before)
 
     def act(self, shares: Array) -> None:
-        self._by_episode(self.world.wheels)[...] = shares.clip(-1, 1) * self._cap
+        np.multiply(np.minimum(np.maximum(shares, -1), 1), self._cap, out=self._wheels)
         self.world.act()
 
     def observe(self) -> Array:
         self.world.observe()
-        readings = self.world.inputs[self._rows]
-        return np.ascontiguousarray(self._by_episode(readings.clip(self._low[:, None], self._high[:, None])))
+        np.maximum(self.world.inputs[self._rows], self._low[:, None], out=self._readings)
+        np.minimum(self._readings, self._high[:, None], out=self._readings)
+        return self._observed.copy()
 
     def rewards(self) -> Array:
         return np.asarray(self._by_episode(self._premiums @ self.world.earned))
 
     def done(self) -> Array:
         """(episodes,): where a reward says so of every robot."""
-        return np.asarray((self._by_episode(self.world.scene.robots.done) > 0).all(axis=1))
+        return np.asarray(np.minimum.reduce(self._done, axis=1) > 0)
