@@ -17,6 +17,8 @@ from sim.compiler.team import Abandoned, Team, abandon
 _WINDOW_S = 0.15
 _OWN_CORE = 0.8
 """The least share of the time that a thread with a core to itself runs for. It spins while it waits for the others."""
+_TEAMWORK = 0.85  # what a thread in a team gets done, against one alone
+_PATIENCE_S = 0.3  # about what it costs to share the robots out again, twice
 _FIRST_RETRY_S, _LAST_RETRY_S = 2.0, 60.0
 _POLL_S = 0.1  # on Windows, Ctrl-C does not end a wait
 
@@ -24,12 +26,15 @@ _POLL_S = 0.1  # on Windows, Ctrl-C does not end a wait
 class BackOff:
     """Picks a team's size. A team waits for its slowest thread, so one that shares a core holds up all the others.
 
-    It keeps as many threads as had a core to themselves, and tries them all again at growing intervals.
+    It sits out a short disturbance, such as a browser that draws a frame. Once it has fallen behind what the threads
+    with a core to themselves would have done alone, it keeps only those. While they keep their cores, it tries all the
+    threads again at growing intervals.
     """
 
     def __init__(self, most: int) -> None:
         self.most = self.size = most
         self._retry_s, self._until_retry_s = _FIRST_RETRY_S, 0.0
+        self._behind_s = 0.0
         self._seconds, self._worked = 0.0, [0.0] * most
 
     def note(self, seconds: float, worked: Sequence[float]) -> None:
@@ -38,16 +43,27 @@ class BackOff:
         self._worked = [total + more for total, more in zip(self._worked, worked, strict=False)]
         if self._seconds < _WINDOW_S:
             return
-        with_core = max(1, sum(total > _OWN_CORE * self._seconds for total in self._worked))
-        self._until_retry_s -= self._seconds
-        if with_core < self.size:
-            self.size, self._until_retry_s = with_core, self._retry_s
-            self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
-        elif self.size == self.most:
-            self._retry_s = _FIRST_RETRY_S
-        elif self._until_retry_s <= 0:
-            self.size = self.most
+        with_core = sum(total > _OWN_CORE * self._seconds for total in self._worked)
+        if with_core == self.size:
+            self._behind_s, self._until_retry_s = 0.0, self._until_retry_s - self._seconds
+            if self.size == self.most:
+                self._retry_s = _FIRST_RETRY_S
+            elif self._until_retry_s <= 0:
+                self.size = self.most
+        elif (fewer := max(1, with_core)) < self.size:
+            # The thread that ran least hardly waited, so its time was work.
+            lost = self._seconds - _TEAMWORK * min(self._worked) * self.size / fewer
+            self._behind_s = max(self._behind_s + lost, 0.0)
+            if self._behind_s > _PATIENCE_S:
+                self.size, self._behind_s, self._until_retry_s = fewer, 0.0, self._retry_s
+                self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
         self._seconds, self._worked = 0.0, [0.0] * self.size
+
+
+def _timed(job: Callable[..., Any], numbers: Sequence[int]) -> tuple[Any, float]:
+    """Its result, and the seconds for which this thread ran."""
+    began = time.thread_time()
+    return job(*numbers), time.thread_time() - began
 
 
 def _serve(tasks: "SimpleQueue[Callable[[], None] | None]") -> None:
@@ -67,13 +83,11 @@ class _Worker:
         weakref.finalize(self, self._tasks.put, None)
 
     def submit(self, team: Team, job: Callable[..., Any], numbers: Sequence[int]) -> "Future[tuple[Any, float]]":
-        """The future gives the job's result, and the seconds for which the thread ran."""
         future: Future[tuple[Any, float]] = Future()
 
         def task() -> None:
-            began = time.thread_time()
             try:
-                future.set_result((job(*numbers), time.thread_time() - began))
+                future.set_result(_timed(job, numbers))
             except Abandoned:
                 future.set_result((None, 0.0))
             except BaseException as error:
@@ -110,8 +124,10 @@ class Threads:
 
     def run(self, jobs: Sequence[Callable[..., Any]], *numbers: int) -> Any:
         """Call each job in a thread of its own, and return the first one's result."""
+        if self._team.size == 1:
+            return jobs[0](*numbers)
         began = time.perf_counter()
-        outcomes = self._together(jobs, numbers) if len(jobs) > 1 else [(jobs[0](*numbers), 0.0)]
+        outcomes = self._together(jobs, numbers) if len(jobs) > 1 else [_timed(jobs[0], numbers)]
         if self._back_off and len(jobs) == self._back_off.size:
             self._back_off.note(time.perf_counter() - began, [worked for _, worked in outcomes])
         return outcomes[0][0]

@@ -12,11 +12,11 @@ from tests.swarm.swarms import assert_same, busy, engine_for, run_to, state_of
 
 
 def sizes(back_off, seconds, free_cores):
-    """Calls of a fifth of a second, in which the threads that find no free core get a third of one."""
+    """Calls of a fifth of a second, in which the threads that find no free core get a fifth of one."""
     found = []
-    for _ in range(5 * seconds):
+    for _ in range(round(5 * seconds)):
         found.append(back_off.size)
-        back_off.note(0.2, [0.198 if thread < free_cores else 0.07 for thread in range(back_off.size)])
+        back_off.note(0.2, [0.198 if thread < free_cores else 0.04 for thread in range(back_off.size)])
     return found
 
 
@@ -25,8 +25,15 @@ def test_it_backs_off_to_the_free_cores_and_comes_back(free):
     back_off = BackOff(4)
     assert set(sizes(back_off, 10, 4)) == {4}
     busy_sizes = sizes(back_off, 200, free)
-    assert busy_sizes[1] == max(free, 1) and busy_sizes.count(max(free, 1)) > 0.99 * len(busy_sizes)
+    assert busy_sizes.count(max(free, 1)) > 0.95 * len(busy_sizes)
     assert sizes(back_off, 62, 4)[-1] == 4
+
+
+def test_it_sits_out_short_disturbances_and_does_not_try_again_without_a_core():
+    back_off = BackOff(2)
+    assert {size for _ in range(20) for size in sizes(back_off, 1.8, 2) + sizes(back_off, 0.2, 1)} == {2}
+    sizes(back_off, 2, 0)
+    assert set(sizes(back_off, 200, 0)) == {1}
 
 
 def test_changing_the_number_of_threads_changes_no_result(monkeypatch):

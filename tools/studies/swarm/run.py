@@ -79,6 +79,8 @@ def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progr
                 now = time.monotonic()
                 seconds += now - began
                 stride = max(1.0, min(4 * stride, (world.tick - since) * _CALL_S / max(now - began, 1e-6)))
+                if world.threads.wanted > world.scene.team.size:
+                    stride = 1.0  # on a busy machine, more threads can be many times slower
                 progress(world.tick, scenario.ticks)
                 if now > due:
                     checkpoint()
