@@ -27,13 +27,13 @@ class Agent:
         tasks, genes, senders = len(self.running.credits), program.gene_count, swarm_size * program.broadcasts
         self._journal = empty_journal(2, tasks, genes)
         self._inbox = Inbox(
-            heard=zeros(senders, 2, kind=np.uint32),
+            heard=zeros(2, senders, kind=np.uint32),
             size=zeros(1, kind=np.int64),
             genomes=zeros(1, senders, kind=np.int64),
             credits=zeros(1, tasks, senders),
             genes=zeros(1, senders, genes),
         )
-        self._inbox.heard[:, SENDER] = np.arange(senders)
+        self._inbox.heard[SENDER] = np.arange(senders)
         begin, self._step = self.running.hooks(self._journal, self._inbox)
         self.news = self._no_news = take(self._journal)
         self._credits, self._genes = self.running.credits[:, 0], self.running.state.genes[:, 0]
@@ -41,7 +41,7 @@ class Agent:
 
     def _open_mail(self) -> None:
         inbox = self._inbox
-        mail = self._radio.receive()[: len(inbox.heard)] if self._outbox.quiet[0] <= 1 else ()
+        mail = self._radio.receive()[: inbox.heard.shape[1]] if self._outbox.quiet[0] <= 1 else ()
         inbox.size[0] = len(mail)
         for entry, (_, *content) in enumerate(mail):
             inbox.genomes[0, entry], inbox.credits[0, :, entry], inbox.genes[0, entry] = content

@@ -36,7 +36,7 @@ class Inbox(NamedTuple):
     """The broadcasts that arrive. Those that are due in a tick are in `slot_due`, by sender."""
 
     heard: Array
-    """(entries, 2): the `SENDER` and `RECEIVER` of each, in order of receiver and then of sender."""
+    """(2, entries): the `SENDER` and `RECEIVER` of each, in order of receiver and then of sender."""
     size: Array
     genomes: Array
     credits: Array

@@ -15,7 +15,7 @@ from sim.compiler.team import Team, meet
 from sim.scene import Scene
 from sim.setup import Setup
 from sim.space import grid as grids
-from sim.space.grid import Grid, Pairs
+from sim.space.grid import NOBODY, OTHER, Grid, Pairs
 from sim.space.robots import Robots
 
 MOST_LISTED = 250
@@ -69,7 +69,7 @@ def new_lists(setup: Setup, scene: Scene) -> Lists:
         listed_at=listed_at,
         strayed=zeros(scene.team.size, 8, kind=np.int64),
         grid=grids.new_grid(setup.arena, listed, reach),
-        numbers=zeros(blocks, min(listed, MOST_LISTED) * LANES, kind=np.int64),
+        numbers=zeros(blocks, min(listed, MOST_LISTED) * LANES, kind=np.uint32),
         lengths=zeros(blocks, kind=np.int64),
     )
 
@@ -117,16 +117,14 @@ def _list_block(around: Around, x: Array, y: Array, at: Any, last: int) -> None:
     lists, grid, found, start = around.lists, around.lists.grid, around.found, start_of(at)
     numbers, longest = lists.numbers[start // LANES], 0
     for robot in range(start, min(start + LANES, last)):
-        corner = int(grids.cell_at(grid, x[robot] - lists.reach, y[robot] - lists.reach))
-        size = grids.scan(grid, corner, 2, x[robot], y[robot], lists.reach, found, 0, 0)
-        size = grids.scan(grid, corner + grid.columns, 2, x[robot], y[robot], lists.reach, found, size, 0)
+        size = grids.search(grid, (robot, x[robot], y[robot], lists.reach, NOBODY), found, 0)
         if size > MOST_LISTED:
             longest = size
             break
         for row in lanes(longest * LANES, size * LANES):
             numbers[row] = lists.robots.number[at]
         for entry in range(size):
-            numbers[entry * LANES + robot - start] = grid.ids[found.items[entry]]
+            numbers[entry * LANES + robot - start] = found.items[OTHER, entry]
         longest = max(size, longest)
     lists.lengths[start // LANES] = longest
 
@@ -147,7 +145,7 @@ def look_around(around: Around, x: Array, y: Array, sending: Array, at: Any) -> 
     else:
         numbers, others = lists.numbers[start // LANES], lists.lengths[start // LANES]
         for row in lanes(0, others * LANES):
-            other_x, other_y, sends, _ = gather(lists.rows, 4, 0, numbers, row, 0)
+            other_x, other_y, sends, _ = gather(lists.rows, 4, 0, numbers, row)
             _note(around, start_of(row) // LANES, own, other_x, other_y, sends, numbers[row])
     return int(others * LANES)
 

@@ -10,18 +10,19 @@ import numpy as np
 from hal.exact.rules import LANES, Array, f32, padded, zeros
 from hal.infrared import Infrared, infrared
 from hal.ports import ACTIVE, LEDS, output_layout
+from sim.compiler.simd import WINDOW
 from sim.compiler.team import Team, team
 from sim.physics.motion import Motion, new_motion
 from sim.setup import PUSH, Setup, Task
 from sim.space.areas import Areas, new_areas
 from sim.space.arena import Walls, index_walls
-from sim.space.grid import Grid, new_grid
+from sim.space.grid import Grid, Points, new_grid
 from sim.space.robots import Robots
 from sim.space.zones import Zones
 from swarm_comm.medium import Medium
 
-RAY_GROUP = 8
-"""A body's rays are cast this many at once."""
+FEW_ROBOTS = 128
+"""Up to this many, a search looks at them all, which is quicker than a grid."""
 FEW_WALLS = 48
 """Up to this many, a sense that reaches far tests them all. With more, it walks through their grid."""
 SKIN = f32(0.02)
@@ -33,15 +34,14 @@ class RaySensors(NamedTuple):
     rays: int
     per_range: f32
     fan: Array
-    """(6, rays): each ray's x, y, cosine and sine, and its origin along and across itself."""
+    """(rays, 6): each ray's x, y, cosine and sine, and its origin along and across itself."""
     infrared: Infrared
     noise: f32
     ranges: Array
     """(channels, rays, robots): the ports of obstacles and of each task's pucks, as far as they are needed."""
-    rows: Array
-    """Scratch, with a row for each ray of each channel, in whole groups. It is the same memory if it can be."""
-    puck_sign: f32
-    """-1 to keep the farthest puck, or 1."""
+    flat: Array
+    """The same memory in one row."""
+    farthest_puck: bool
     raw: Array
 
 
@@ -109,7 +109,10 @@ class Scene(NamedTuple):
     pucks: Pucks
     radio: RadioState
     reach: Reach
+    everyone: Points
+    """The robots where they are now, in order."""
     robot_grid: Grid
+    """Empty if the robots are few or are in episodes."""
     puck_grid: Grid
     team: Team
     stale_at: Array
@@ -119,21 +122,18 @@ class Scene(NamedTuple):
 
 def _sight(setup: Setup, inputs: Array) -> RaySensors:
     body, rays, width = setup.body, len(setup.body.rays), inputs.shape[1]
-    channels, grouped = _channels(setup), -(-rays // RAY_GROUP) * RAY_GROUP
-    x, y, angle = np.resize(np.array(body.rays), (grouped, 3)).T
+    channels, (x, y, angle) = _channels(setup), np.reshape(body.rays, (rays, 3)).T
     cos, sin = np.cos(angle), np.sin(angle)
-    fan = zeros(6, grouped)
-    fan[:] = x, y, cos, sin, x * cos + y * sin, y * cos - x * sin
     ports = inputs[: channels * rays]
     return RaySensors(
         rays=rays if channels else 0,
         per_range=f32(1 / body.ray_range),
-        fan=fan,
+        fan=np.stack([x, y, cos, sin, x * cos + y * sin, y * cos - x * sin], axis=1).astype(f32),
         infrared=infrared(replace(body, curve=()) if setup.spread else body),
         noise=f32(setup.sensor_noise),
         ranges=ports.reshape(channels, rays, width),
-        rows=ports if grouped == rays else zeros(channels * grouped, width),
-        puck_sign=f32(-1 if setup.farthest_puck else 1),
+        flat=ports.reshape(-1),
+        farthest_puck=setup.farthest_puck,
         raw=zeros(rays, width),
     )
 
@@ -218,7 +218,7 @@ def new_scene(setup: Setup, threads: int, episodes: int = 1) -> Scene:
     count = len(setup.poses) * episodes
     width = padded(count)
     inputs, outputs = setup.layout.table(count), output_layout(setup.equipment).table(count)
-    x, y, cos, sin = zeros(4, width)
+    x, y, cos, sin = zeros(4 * width + WINDOW)[: 4 * width].reshape(4, width)  # searches read a little past the end
     robots = Robots(
         size=count,
         episodes=episodes,
@@ -252,7 +252,8 @@ def new_scene(setup: Setup, threads: int, episodes: int = 1) -> Scene:
         pucks=pucks,
         radio=RadioState(setup.medium, zeros(setup.medium.delay + 1, 2, width), zeros(width)),
         reach=reach,
-        robot_grid=new_grid(setup.arena, count * sorts, float(reach.robots + 2 * reach.drift)),
+        everyone=Points(x, y, np.arange(width + LANES, dtype=np.uint32)),
+        robot_grid=new_grid(setup.arena, count * (sorts and count > FEW_ROBOTS), float(reach.robots + 2 * reach.drift)),
         puck_grid=new_grid(setup.arena, len(pucks.task) * sorts, float(reach.pucks + reach.drift)),
         team=team(threads),
         stale_at=zeros(1, kind=np.int64),

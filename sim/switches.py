@@ -13,7 +13,7 @@ from sim.nearby import ThreadState
 from sim.parts import Part
 from sim.scene import Scene
 from sim.setup import Setup
-from sim.space.grid import Pairs, unpair
+from sim.space.grid import Pairs, pair_at, put_pair
 from sim.world import World
 
 
@@ -60,8 +60,8 @@ def _cut_off(own: _Observing, first: int, last: int, tick: int) -> None:
             own.earned[task, at] = choose(own.off[at] > ZERO, ZERO, own.earned[task, at])
     size = 0
     for entry in range(own.heard.size[0]):
-        both = own.heard.items[size] = own.heard.items[entry]
-        receiver, sender = unpair(both)
+        receiver, sender = pair_at(own.heard, entry)
+        put_pair(own.heard, size, receiver, sender)
         size += own.off[receiver] + own.off[sender] == ZERO
     own.heard.size[0] = size
 

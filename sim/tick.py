@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hal.exact.rules import rule
-from sim import nearby, radio
+from sim import filters, nearby, radio
 from sim.compiler.team import meet
 from sim.nearby import ThreadState
 from sim.parts import Hooks, call_each
@@ -27,16 +27,13 @@ def observe(phases: Phases, tick: int) -> None:
     scene.pucks.taken[thread.number, 0] = 0
     for number in range(len(thread.patches)):
         patch = thread.patches[number]
-        nearby.fetch_ahead(thread, patch)
+        filters.fetch_ahead(thread, patch)
+        walls, robots = filters.walls(thread, patch), filters.robots(thread, patch)
+        pucks_in_reach = filters.pucks(thread, patch)
         rays.clear(scene.sight, patch.first, patch.last)
-        nearby.filter_walls(thread, patch.walls, patch.boxes)
-        rays.see_walls(thread, patch.walls)
-        nearby.filter_robots(thread, patch.robots)
-        rays.see_robots(thread, patch.robots)
-        nearby.filter_pucks(thread, patch.pucks)
-        rays.see_pucks(thread, patch.pucks)
+        rays.see_obstacles(thread, walls, robots)
+        rays.see_pucks(thread, pucks_in_reach)
         pucks.collect(thread, patch, tick)
-        rays.transpose_readings(scene.sight, patch.first, patch.last)
     radio.find_senders(thread, tick)
     call_each(phases.observers, thread.first, thread.last, tick)
     pucks.tally(thread, tick)

@@ -21,7 +21,6 @@ from sim.physics.motion import take_distance
 from sim.scene import Scene, new_scene
 from sim.senses.parts import sense_parts
 from sim.setup import Setup
-from sim.space.grid import unpair
 from sim.tally import BIN_TICKS
 from sim.tasks import pucks
 from sim.tasks.parts import object_parts
@@ -173,7 +172,7 @@ class World:
         """For each robot, whose broadcasts reach it in this tick, in order."""
         heard: list[list[int]] = [[] for _ in range(self.count)]
         for thread in self.thread_states:
-            for receiver, sender in map(unpair, thread.radio.close.items[: thread.radio.close.size[0]].tolist()):
+            for sender, receiver in thread.radio.close.items[:, : thread.radio.close.size[0]].T.tolist():
                 heard[receiver].append(sender)
         return heard
 

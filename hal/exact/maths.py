@@ -1,20 +1,10 @@
 """Functions built from + − × ÷ alone, so that every mode and every processor gives the same bits."""
 
-from typing import Any
-
-from hal.exact.rules import HALF, ONE, TWO, ZERO, Value, choose, f32, floor, greater, lesser, rule, which
+from hal.exact.rules import HALF, ONE, TWO, ZERO, Value, choose, f32, floor, greater, lesser, rule
 
 PI = f32(3.14159265358979)
 _LN2 = f32(0.693147180559945)
 _ROOT2 = f32(1.4142135623731)
-
-
-@rule
-def anywhere(condition: Value, at: Any) -> bool:
-    """Whether `condition` holds for any of the robots in hand."""
-    for _ in which(condition, at):
-        return True
-    return False
 
 
 @rule

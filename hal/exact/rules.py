@@ -55,11 +55,11 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def zeros(*shape: int, kind: type = f32) -> Array:
+def zeros(*shape: int, kind: type = f32, align: int = 64) -> Array:
     """An array on cache lines of its own, so that no block straddles two and no two threads share one."""
     size = math.prod(shape) * np.dtype(kind).itemsize
-    memory = np.zeros(size + 128, np.uint8)
-    start = -memory.ctypes.data % 64
+    memory = np.zeros(size + align + 64, np.uint8)
+    start = -memory.ctypes.data % align
     return memory[start : start + size].view(kind).reshape(shape)
 
 
@@ -85,6 +85,11 @@ def which(condition: Value, at: Any) -> Iterable[int]:
     if isinstance(at, np.ndarray):
         return [int(robot) for robot in at[condition]]
     return (at,) if condition else ()
+
+
+def anywhere(condition: Value) -> bool:
+    """Whether `condition` holds for any of the robots in hand."""
+    return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
 def choose(condition: Value, if_true: Value, if_false: Value) -> Value:

@@ -71,7 +71,7 @@ class Network:
 
 @rule
 def _two_neurons(net: _Net, a: int, b: int, at: Any) -> tuple[Value, Value]:
-    """The first-layer neurons whose weights start at genes `a` and `b`. Two at once halves the loads."""
+    """The sums of the first-layer neurons whose weights start at genes `a` and `b`. Two at once halves the loads."""
     genes, inputs, memory = net.state.genes, net.state.inputs, net.state.memory
     tail = net.fan_in - 3
     sum_a = genes[a + tail, at] * memory[0, at] + genes[a + tail + 1, at] * memory[1, at] + genes[a + tail + 2, at]
@@ -80,7 +80,7 @@ def _two_neurons(net: _Net, a: int, b: int, at: Any) -> tuple[Value, Value]:
         reading = inputs[net.rows[weight], at]
         sum_a += genes[a + weight, at] * reading
         sum_b += genes[b + weight, at] * reading
-    return tanh(sum_a), tanh(sum_b)
+    return sum_a, sum_b
 
 
 @rule
@@ -89,20 +89,25 @@ def _through_hidden_layer(net: _Net, at: Any) -> tuple[Value, Value]:
     for one in range(0, size, 2):
         other = min(one + 1, size - 1)
         hidden[one, at], hidden[other, at] = _two_neurons(net, one * net.fan_in, other * net.fan_in, at)
+    for neuron in range(size):
+        hidden[neuron, at] = tanh(hidden[neuron, at])
     a = size * net.fan_in
     b = a + size + 1
     sum_a, sum_b = genes[a + size, at], genes[b + size, at]
     for neuron in range(size):
         sum_a += genes[a + neuron, at] * hidden[neuron, at]
         sum_b += genes[b + neuron, at] * hidden[neuron, at]
-    return tanh(sum_a), tanh(sum_b)
+    return sum_a, sum_b
 
 
 @rule
 def think(net: _Net, first: int, last: int, tick: int) -> None:
     state = net.state
     for at in lanes(first, last):
-        a, b = _through_hidden_layer(net, at) if len(net.hidden) else _two_neurons(net, 0, net.fan_in, at)
+        sums = _through_hidden_layer(net, at) if len(net.hidden) else _two_neurons(net, 0, net.fan_in, at)
+        state.memory[0, at], state.memory[1, at] = sums
+    for at in lanes(first, last):  # a short loop, so that the processor can overlap several blocks' long waits
+        a, b = tanh(state.memory[0, at]), tanh(state.memory[1, at])
         state.memory[0, at] = a * state.speed_factor[at]
         state.memory[1, at] = b * state.speed_factor[at]
         if net.as_wheels:

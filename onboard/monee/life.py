@@ -111,7 +111,7 @@ def step(loop: Loop, first: int, last: int, tick: int) -> None:
                 lives.timer[robot] = f32(lives.cycle.life_ticks - tick % lives.cycle.life_ticks)
     if lives.cycle.kind == TRANSFER:
         for entry in range(loop.inbox.size[0]):
-            _decide_transfer(loop, loop.inbox.heard[entry, RECEIVER], tick)
+            _decide_transfer(loop, loop.inbox.heard[RECEIVER, entry], tick)
     for at in lanes(first, last):
         state.outputs[LEDS, at] = _LIFE_LEDS
     loop.think(first, last, tick)
@@ -142,7 +142,7 @@ def _listen(loop: Loop, tick: int) -> None:
     inbox = loop.inbox
     slot = slot_due(inbox, tick)
     for entry in range(inbox.size[0]):
-        robot, sender = inbox.heard[entry, RECEIVER], inbox.heard[entry, SENDER]
+        robot, sender = inbox.heard[RECEIVER, entry], inbox.heard[SENDER, entry]
         if inbox.genomes[slot, sender] != SILENT and (
             loop.lives.cycle.kind != TRANSFER or _listens_for_transfer(loop, robot, tick)
         ):

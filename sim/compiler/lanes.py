@@ -145,6 +145,12 @@ def mask_bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _I64)
 
 
+@primitive(rules.anywhere, lambda condition: signature(types.boolean, condition))
+def _anywhere(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    is_mask = isinstance(call.args[0], Mask)
+    return builder.icmp_signed("!=", mask_bits(builder, values[0]), _I64(0)) if is_mask else values[0]
+
+
 @primitive(rules.which, lambda mask, at: signature(_Chosen(), Mask(at.width), at) if isinstance(at, Block) else None)
 def _which(context: Any, builder: Any, call: Any, values: Any) -> Any:
     left = cgutils.alloca_once_value(builder, mask_bits(builder, values[0]))
@@ -188,29 +194,33 @@ def _vector_at(context: Any, builder: Any, call: Any, values: Any) -> Any:
 
 def _type_load(array: Any, index: Any) -> Any:
     width = _block_width(array, index)
-    kind = width and {types.float32: Lanes, types.int64: Wholes}.get(array.dtype)
+    kind = width and {types.float32: Lanes, types.int64: Wholes, types.uint32: Wholes}.get(array.dtype)
     return signature(kind(width), array, index) if kind and width else None
 
 
-def _type_store(array: Any, index: Any, _value: Any) -> Any:
+def _type_store(array: Any, index: Any, value: Any) -> Any:
     width = _block_width(array, index)
-    if width and array.dtype == types.int64:
-        return signature(types.none, array, index, Wholes(width))
-    storable = width and array.dtype in (types.float32, types.int32, types.uint32)
-    return signature(types.none, array, index, Lanes(width)) if width and storable else None
+    if not width or array.dtype not in (types.float32, types.uint32, types.int64):
+        return None
+    is_float = array.dtype == types.float32 or isinstance(value, Lanes)
+    return signature(types.none, array, index, (Lanes if is_float else Wholes)(width))
 
 
 @primitive(operator.getitem, _type_load)
 def _load(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    return builder.load(_vector_at(context, builder, call, values), align=4)
+    block = builder.load(_vector_at(context, builder, call, values), align=4)
+    return (
+        builder.zext(block, context.get_value_type(call.return_type)) if call.args[0].dtype == types.uint32 else block
+    )
 
 
 @primitive(operator.setitem, _type_store)
 def _store(context: Any, builder: Any, call: Any, values: Any) -> Any:
     pointer = _vector_at(context, builder, call, values)
-    whole = call.args[0].dtype in (types.int32, types.uint32)
-    value = builder.fptosi(values[2], pointer.type.pointee) if whole else values[2]
-    if call.args[0].dtype == types.float32:
+    value, kind = values[2], pointer.type.pointee
+    if call.args[0].dtype == types.uint32:
+        value = builder.fptosi(value, kind) if isinstance(call.args[2], Lanes) else builder.trunc(value, kind)
+    elif call.args[0].dtype == types.float32:
         # Or LLVM turns a choice into a masked store, and the next load of that place has to wait for memory.
         name, kind = f"llvm.arithmetic.fence.v{value.type.count}f32", ir.FunctionType(value.type, [value.type])
         value = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])

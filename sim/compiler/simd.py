@@ -7,15 +7,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing import signature
 
-from hal.exact.rules import LANES, Array, Value
-from sim.compiler.lanes import Block, Lanes, mask_bits, primitive, repeated, shuffle
+from hal.exact.rules import LANES, Array, Value, Whole
+from sim.compiler.lanes import Lanes, mask_bits, primitive, repeated, shuffle
 
+WINDOW = 4 * LANES
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-
-
-def eight(start: int) -> Any:
-    """An index for eight places in a row."""
-    raise NotImplementedError
 
 
 def start_of(at: Any) -> int:
@@ -38,32 +34,21 @@ def least(values: Value) -> Value:
     raise NotImplementedError
 
 
-def append(items: Array, end: int, chosen: int, first: int) -> int:
-    """Write `first + n` from `items[end]` on for each set bit n of the byte `chosen`, and return how many.
-
-    It has no branch, and so always overwrites eight places.
-    """
-    raise NotImplementedError
-
-
-def gather(table: Array, stride: int, column: int, pairs: Array, at: Any, half: int) -> tuple[Value, ...]:
-    """Four columns of `table`, from the row that each of a block of `pairs` names in its low (0) or high (1) half.
+def gather(table: Array, stride: int, column: int, rows: Array, at: Any) -> tuple[Value, ...]:
+    """Four columns of `table`, from a block of `rows`.
 
     It loads each row whole and shuffles, which takes a fifth of the work of the processor's own gather.
     """
     raise NotImplementedError
 
 
-def window(pairs: Array, at: Any, count: int, width: int) -> int:
-    """The first of 32 columns, out of `width`, that hold the high halves of a block's first `count` pairs, or -1.
-
-    It is always -1 on a processor that cannot `pick` in one instruction.
-    """
+def outside(columns: Whole, first: int) -> int:
+    """A bit for each lane that `pick` cannot serve. That is all, on a processor that has no instruction for it."""
     raise NotImplementedError
 
 
-def pick(row: Array, first: int, pairs: Array, at: Any) -> Value:
-    """The entry of `row` that each of a block of `pairs` names in its high half, out of their `window`."""
+def pick(row: Array, first: int, columns: Whole) -> Value:
+    """A block of `columns` of a row, out of the `WINDOW` from `first` on, which must all be readable."""
     raise NotImplementedError
 
 
@@ -72,8 +57,12 @@ def interleave(table: Array, at: Any, a: Value, b: Value, c: Value, d: Value) ->
     raise NotImplementedError
 
 
-def transpose(table: Array, row: int, at: Any) -> tuple[Value, ...]:
-    """Eight rows of a block, with each of its two squares of eight by eight mirrored in its diagonal."""
+def pack(table: Array, end: int, chosen: int, values: Value) -> int:
+    """Write the lanes whose bits are set in `chosen` side by side from column `end` on, and return how many.
+
+    `values` is a block for a single row, or a tuple of them for the first rows of a table, of float32 or uint32. It has
+    no branch, and so may overwrite a whole block.
+    """
     raise NotImplementedError
 
 
@@ -82,14 +71,11 @@ def prefetch(table: Array, row: int) -> None:
     raise NotImplementedError
 
 
-primitive(eight, lambda start: signature(Block(8), types.int64))(lambda context, builder, call, values: values[0])
 primitive(start_of, lambda at: signature(types.int64, at))(lambda context, builder, call, values: values[0])
 primitive(filled, lambda _: signature(Lanes(LANES), Lanes(LANES)))(lambda context, builder, call, values: values[0])
 primitive(bits, lambda mask: signature(types.int64, mask))(
     lambda _, builder, call, values: mask_bits(builder, values[0])
 )
-
-_SET_BITS = b"".join(bytes(n for n in range(8) if byte >> n & 1).ljust(8, b"\0") for byte in range(256))
 
 
 def _vector(context: Any, builder: Any, kind: Any, array: Any, indices: list[Any], width: int) -> Any:
@@ -112,19 +98,19 @@ def _deal(builder: Any, vectors: list[Any]) -> list[Any]:
     return vectors
 
 
-def _type_gather(table: Any, _stride: Any, _column: Any, pairs: Any, at: Any, _half: Any) -> Any:
-    return signature(types.UniTuple(Lanes(LANES), 4), table, types.int64, types.int64, pairs, at, types.int64)
+def _type_gather(table: Any, _stride: Any, _column: Any, rows: Any, at: Any) -> Any:
+    return signature(types.UniTuple(Lanes(LANES), 4), table, types.int64, types.int64, rows, at)
 
 
 @primitive(gather, _type_gather)
 def _gather(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    table, stride, column, pairs, at, half = values
+    table, stride, column, rows, at = values
     data = builder.gep(context.make_array(call.args[0])(context, builder, table).data, [column])
-    halves = builder.bitcast(_vector(context, builder, call.args[3], pairs, [at], 1), _I32.as_pointer())
+    numbers = builder.bitcast(_vector(context, builder, call.args[3], rows, [at], 1), _I32.as_pointer())
     parts = []
     for lane in range(LANES):
         # Atomic, or LLVM merges these loads into one vector and then takes that apart, which is slower.
-        row = builder.load_atomic(builder.gep(halves, [builder.add(half, _I64(2 * lane))]), "unordered", 4)
+        row = builder.load_atomic(builder.gep(numbers, [_I64(lane)]), "unordered", 4)
         first = builder.gep(data, [builder.mul(builder.zext(row, _I64), stride)])
         parts.append(builder.load(builder.bitcast(first, ir.VectorType(ir.FloatType(), 4).as_pointer()), align=4))
     while len(parts) > 4:
@@ -134,43 +120,34 @@ def _gather(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return context.make_tuple(builder, call.return_type, _deal(builder, parts))
 
 
-def _has_avx512(context: Any) -> bool:
-    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")
+def _has(context: Any, feature: str) -> bool:
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
 
 
-def _high_halves_from(context: Any, builder: Any, kind: Any, pairs: Any, at: Any, first: Any) -> Any:
-    both = builder.bitcast(_vector(context, builder, kind, pairs, [at], 1), ir.VectorType(_I32, 2 * LANES).as_pointer())
-    halves = builder.load(both, align=8)
-    high = shuffle(builder, halves, halves, list(range(1, 2 * LANES, 2)))
-    return builder.sub(high, repeated(builder, builder.trunc(first, _I32), LANES))
+def _from_first(builder: Any, columns: Any, first: Any) -> Any:
+    return builder.trunc(builder.sub(columns, repeated(builder, first, LANES)), ir.VectorType(_I32, LANES))
 
 
-@primitive(window, lambda pairs, at, *_: signature(types.int64, pairs, at, types.int64, types.int64))
-def _window(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    if not _has_avx512(context):
+@primitive(outside, lambda columns, _: signature(types.int64, columns, types.int64))
+def _outside(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    if not _has(context, "avx512f"):
         return _I64(-1)
-    pairs, at, count, width = values
-    lead = builder.load(builder.bitcast(_vector(context, builder, call.args[0], pairs, [at], 1), _I64.as_pointer()))
-    lead, last = builder.lshr(lead, _I64(32)), builder.sub(width, _I64(2 * LANES))
-    first = builder.select(builder.icmp_signed("<", lead, last), lead, last)
-    offsets = _high_halves_from(context, builder, call.args[0], pairs, at, first)
-    outside = builder.icmp_unsigned(">=", offsets, repeated(builder, _I32(2 * LANES), LANES))
-    stray = builder.cttz(mask_bits(builder, outside), ir.IntType(1)(0))
-    fits = builder.or_(builder.icmp_signed(">=", stray, count), builder.icmp_signed(">=", stray, _I64(LANES)))
-    return builder.select(builder.and_(fits, builder.icmp_signed(">=", first, _I64(0))), first, _I64(-1))
+    offsets = _from_first(builder, *values)
+    return mask_bits(builder, builder.icmp_unsigned(">=", offsets, repeated(builder, _I32(WINDOW), LANES)))
 
 
-@primitive(pick, lambda row, _, pairs, at: signature(Lanes(LANES), row, types.int64, pairs, at))
+@primitive(pick, lambda row, _, columns: signature(Lanes(LANES), row, types.int64, columns))
 def _pick(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    (row, first, pairs, at), floats = values, ir.VectorType(ir.FloatType(), LANES)
-    if not _has_avx512(context):
+    (row, first, columns), floats = values, ir.VectorType(ir.FloatType(), LANES)
+    if not _has(context, "avx512f"):
         return ir.Constant(floats, None)
-    places = (_vector(context, builder, call.args[0], row, [builder.add(first, _I64(n))], LANES) for n in (0, LANES))
-    low, high = (builder.load(place, align=4) for place in places)
-    offsets = _high_halves_from(context, builder, call.args[2], pairs, at, first)
+    start = _vector(context, builder, call.args[0], row, [first], LANES)
+    blocks = [builder.load(builder.gep(start, [_I64(n)]), align=4) for n in range(WINDOW // LANES)]
+    offsets = _from_first(builder, columns, first)
     kind = ir.FunctionType(floats, [floats, offsets.type, floats])
     permute = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpermi2var.ps.512")
-    return builder.call(permute, [low, offsets, high])
+    low, high = (builder.call(permute, [blocks[n], offsets, blocks[n + 1]]) for n in (0, 2))
+    return builder.select(builder.icmp_unsigned("<", offsets, repeated(builder, _I32(2 * LANES), LANES)), low, high)
 
 
 @primitive(interleave, lambda table, at, *_: signature(types.none, table, at, *[Lanes(LANES)] * 4))
@@ -193,26 +170,54 @@ def _least(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return builder.extract_element(vector, _I32(0))
 
 
-@primitive(append, lambda items, *_: signature(types.int64, items, *[types.int64] * 3))
-def _append(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    items, end, chosen, first = values
-    table = context.insert_unique_const(builder.module, "set_bits", cgutils.make_bytearray(_SET_BITS))
-    row = builder.gep(builder.bitcast(table, ir.VectorType(_I8, 8).as_pointer()), [chosen])
-    offsets = builder.zext(builder.load(row, align=1), ir.VectorType(_I64, 8))
-    place = _vector(context, builder, call.args[0], items, [end], 8)
-    builder.store(builder.add(offsets, repeated(builder, first, 8)), place, align=8)
+def _type_pack(table: Any, _end: Any, _chosen: Any, values: Any) -> Any:
+    return signature(types.int64, table, types.int64, types.int64, values) if table.dtype.bitwidth == 32 else None
+
+
+def _orders(lanes: int, pieces: int) -> bytes:
+    """For each choice among some lanes: the numbers of the chosen lanes' pieces, and then zeros."""
+    size = lanes * pieces
+    return b"".join(
+        bytes(n for n in range(size) if chosen >> n // pieces & 1).ljust(size, b"\0") for chosen in range(2**lanes)
+    )
+
+
+def _packed(context: Any, builder: Any, register: Any, chosen: Any) -> Any:
+    """With its chosen lanes first. AVX-512 has an instruction for that. AVX2 can reorder lanes, and ARM bytes."""
+    kind = register.type
+    if kind.count == LANES:
+        mask = builder.bitcast(builder.trunc(chosen, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
+        name = f"llvm.experimental.vector.compress.v{LANES}{kind.element.intrinsic_name}"
+        compress = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind, mask.type, kind]), name)
+        return builder.call(compress, [register, mask, ir.Constant(kind, ir.Undefined)])
+    pieces = ir.VectorType(_I32, 8) if kind.count == 8 else ir.VectorType(_I8, 16)
+    orders = cgutils.make_bytearray(_orders(kind.count, pieces.count // kind.count))
+    table = builder.bitcast(
+        context.insert_unique_const(builder.module, "orders", orders), ir.VectorType(_I8, pieces.count).as_pointer()
+    )
+    order = builder.zext(builder.load(builder.gep(table, [chosen]), align=1), pieces)
+    found = source = builder.bitcast(register, pieces)
+    for place in map(_I32, range(pieces.count)):
+        found = builder.insert_element(
+            found, builder.extract_element(source, builder.extract_element(order, place)), place
+        )
+    return builder.bitcast(found, kind)
+
+
+@primitive(pack, _type_pack)
+def _pack(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    (table, end, chosen, given), kind = values, call.args[0]
+    width = LANES if _has(context, "avx512f") else 8 if _has(context, "avx2") else 4
+    for row, block in enumerate(cgutils.unpack_tuple(builder, given) if kind.ndim > 1 else [given]):
+        column = end
+        for start in range(0, LANES, width):
+            place = _vector(context, builder, kind, table, [_I64(row), column][-kind.ndim :], width)
+            part = shuffle(builder, block, block, list(range(start, start + width)))
+            part = part if part.type == place.type.pointee else builder.trunc(part, place.type.pointee)
+            own = builder.and_(builder.lshr(chosen, _I64(start)), _I64(2**width - 1))
+            builder.store(_packed(context, builder, part, own), place, align=4)
+            column = builder.add(column, builder.ctpop(own))
     return builder.ctpop(chosen)
-
-
-@primitive(transpose, lambda table, _, at: signature(types.UniTuple(Lanes(LANES), 8), table, types.int64, at))
-def _transpose(context: Any, builder: Any, call: Any, values: Any) -> Any:
-    table, row, at = values
-    places = (_vector(context, builder, call.args[0], table, [builder.add(row, _I64(n)), at], LANES) for n in range(8))
-    rows = [builder.load(place, align=4) for place in places]
-    for run, within in ((1, 4), (2, 4), (4, 8)):  # x86 has one instruction for each of these
-        for first in (n for n in range(8) if not n & run):
-            rows[first], rows[first + run] = _zip(builder, rows[first], rows[first + run], run, within)
-    return context.make_tuple(builder, call.return_type, [rows[n] for n in (0, 2, 1, 3, 4, 6, 5, 7)])
 
 
 @primitive(prefetch, lambda table, _: signature(types.none, table, types.int64))

@@ -115,7 +115,7 @@ class Fused(Engine):
         rows = (_JOURNAL_SPARE + 2 * (thread.last - thread.first)) * self._program.broadcasts
         journal, heard = empty_journal(rows, len(running.credits), len(running.state.genes)), thread.radio.close
         inbox = Inbox(
-            heard=heard.items.view(np.uint32).reshape(-1, 2),
+            heard=heard.items,
             size=heard.size,
             genomes=self._genomes,
             credits=self._credits,

@@ -39,8 +39,6 @@ class Sliding(NamedTuple):
     """1 if the last round changed its step. If not, it is still clear of the walls."""
     allowed: Array
     """The share of its step that it keeps."""
-    handled: Array
-    """For each patch, at its first robot: how many of its pairs this thread works on."""
     news: Array
     """(threads, 8): how many overlaps each thread has found."""
 
@@ -109,7 +107,6 @@ def new_motion(
             pusher=zeros(width),
             moved=zeros(width),
             allowed=ones(width),
-            handled=zeros(width, kind=np.int64),
             news=zeros(threads, 8, kind=np.int64),
         ),
         give=ones(width),

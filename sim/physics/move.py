@@ -9,7 +9,7 @@ from sim.compiler.team import Team, meet
 from sim.physics import motion as moving
 from sim.physics.motion import Motion
 from sim.physics.slide import Scratch, new_scratch, slide
-from sim.space.grid import unpair
+from sim.space.grid import pair_at
 from sim.space.robots import Robots
 
 
@@ -27,8 +27,9 @@ def mover(robots: Robots, motion: Motion, boxes: Array, patches: Sequence[Any], 
     """(tick): move the robots of some consecutive patches by their wheels. Every thread of the team must call its own.
 
     A patch has robots `first` to `last - 1`, and the pairs that may touch in this tick in `robots.close` and
-    `walls.close`, which it may reorder. No position changes until the whole team is here. On return, others may
-    still be moving theirs. Only the kind of contact that is used gets compiled.
+    `walls.close`, where two robots of this thread have one pair, with the lower number first. No position changes until
+    the whole team is here. On return, others may still be moving theirs.
+    Only the kind of contact that is used gets compiled.
     """
     return partial(
         _move_sliding if motion.slides else _move_stopping,
@@ -61,7 +62,7 @@ def _slide(own: _Mover, first: int, last: int) -> None:
 def _stop(own: _Mover, first: int, last: int) -> None:
     meet(own.team)
     for number in range(len(own.patches)):
-        _refuse_collisions(own.robots, own.motion, own.boxes, own.patches[number])
+        _refuse_collisions(own.robots, own.motion, own.boxes, own.patches[number], last)
     meet(own.team)
     moving.commit(own.robots, own.motion, first, last)
 
@@ -70,11 +71,13 @@ _move_sliding, _move_stopping = _moving(_slide), _moving(_stop)
 
 
 @rule
-def _refuse_collisions(robots: Robots, motion: Motion, boxes: Array, patch: Any) -> None:
+def _refuse_collisions(robots: Robots, motion: Motion, boxes: Array, patch: Any, last: int) -> None:
     free = motion.free
     for entry in range(patch.walls.close.size[0]):
-        robot, wall = unpair(patch.walls.close.items[entry])
+        robot, wall = pair_at(patch.walls.close, entry)
         free[robot] = choose(moving.hits_wall(robots, motion, robot, boxes[wall]), ZERO, free[robot])
     for entry in range(patch.robots.close.size[0]):
-        robot, other = unpair(patch.robots.close.items[entry])
+        robot, other = pair_at(patch.robots.close, entry)
         free[robot] = choose(moving.hits_robot(robots, motion, robot, other), ZERO, free[robot])
+        if robot < other < last:
+            free[other] = choose(moving.hits_robot(robots, motion, other, robot), ZERO, free[other])

@@ -12,15 +12,14 @@ pairs that do not touch, nor on the threads, nor on rounds that are run for the 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from hal.exact.maths import anywhere, clamp
+from hal.exact.maths import clamp
 from hal.exact.rules import (
     ONE,
     TWO,
     ZERO,
     Array,
     Value,
+    anywhere,
     as_float,
     choose,
     f32,
@@ -38,7 +37,7 @@ from sim.physics import contact
 from sim.physics.contact import DEEPEST, IGNORED, SETTLED, UNITS, apart, approach
 from sim.physics.motion import Motion, squared
 from sim.space.arena import away_from, gap_squared
-from sim.space.grid import Pairs, unpair
+from sim.space.grid import Pairs, new_pairs, pair_at, put_pair
 from sim.space.robots import Robots
 
 PUSHING, YIELDING = 4, 4
@@ -50,14 +49,14 @@ _PUSHED, _HELD = 0, 1  # columns of `Sliding.news`
 class Scratch(NamedTuple):
     """One thread's pairs in hand, packed side by side so that they can be worked on a block at a time."""
 
-    items: Array
+    pairs: Pairs
     rows: Array
     """What is known of each pair, and then its pushes in the same places."""
 
 
 def new_scratch(patches: Sequence[Any]) -> Scratch:
-    size = padded(max(len(near.close.items) for patch in patches for near in (patch.walls, patch.robots)))
-    return Scratch(zeros(size, kind=np.int64), zeros(8, size))
+    size = padded(max(near.close.items.shape[1] for patch in patches for near in (patch.walls, patch.robots)))
+    return Scratch(new_pairs(size), zeros(8, size))
 
 
 @rule
@@ -69,8 +68,6 @@ def slide(
     for at in lanes(first, last):
         state.longest[at] = state.pusher[at] = squared(*_step(robots, motion, at))
         state.moved[at] = ONE
-    for index in range(len(patches)):
-        state.handled[patches[index].first] = _drop_mirrored(patches[index].robots.close, first)
     meet(team)
     overlaps = 0
     for number in range(PUSHING + YIELDING):
@@ -109,24 +106,14 @@ def _in_all(news: Array, column: int, count: int, team: Team, thread: int) -> in
 
 
 @rule
-def _drop_mirrored(pairs: Pairs, first: int) -> int:
-    """Two robots of one thread need only one of their two pairs. Moves those to the front, and returns how many."""
-    items, kept = pairs.items, 0
-    for entry in range(pairs.size[0]):
-        robot, other = unpair(items[entry])
-        items[entry], items[kept] = items[kept], items[entry]
-        kept += int((other > robot) | (other < first))
-    return kept
-
-
-@rule
 def _overlapping(motion: Motion, patch: Any, scratch: Scratch, distance: Value) -> int:
     """Packs the pairs that are nearer than this, with their offsets, without a branch. Returns how many there are."""
-    items, rows, size, x, y = patch.robots.close.items, scratch.rows, 0, motion.next_x, motion.next_y
-    for entry in range(motion.sliding.handled[patch.first]):
-        robot, other = unpair(items[entry])
+    pairs, rows, size, x, y = patch.robots.close, scratch.rows, 0, motion.next_x, motion.next_y
+    for entry in range(pairs.size[0]):
+        robot, other = pair_at(pairs, entry)
         dx, dy = x[robot] - x[other], y[robot] - y[other]
-        scratch.items[size], rows[0, size], rows[1, size] = items[entry], dx, dy
+        put_pair(scratch.pairs, size, robot, other)
+        rows[0, size], rows[1, size] = dx, dy
         size += int(squared(dx, dy) < distance * distance)
     return size
 
@@ -151,12 +138,13 @@ def _push_off_walls(
     robots: Robots, motion: Motion, boxes: Array, pairs: Pairs, scratch: Scratch, ignored: Value
 ) -> int:
     state, touching, size, count = motion.sliding, robots.radius * (ONE - ignored), 0, 0
-    items, rows = scratch.items, scratch.rows
+    kept, rows = scratch.pairs, scratch.rows
     for entry in range(pairs.size[0]):
-        items[size] = pairs.items[entry]
-        size += int(state.moved[unpair(pairs.items[entry])[0]] > ZERO)
+        robot, wall = pair_at(pairs, entry)
+        put_pair(kept, size, robot, wall)
+        size += int(state.moved[robot] > ZERO)
     for entry in range(size):
-        robot, wall = unpair(items[entry])
+        robot, wall = pair_at(kept, entry)
         rows[0, entry], rows[1, entry] = motion.next_x[robot], motion.next_y[robot]
         for column in range(6):
             rows[2 + column, entry] = boxes[wall, column]
@@ -167,11 +155,11 @@ def _push_off_walls(
             (rows[2, at], rows[3, at], rows[4, at], rows[5, at], rows[6, at], rows[7, at]),
         )
         overlaps = (gap_squared(box, x, y) < touching * touching) & (as_float(indices(at)) < f32(size))
-        if anywhere(overlaps, at):
+        if anywhere(overlaps):
             distance, x, y = away_from(box, x, y)
             rows[0, at], rows[1, at], rows[2, at] = contact.push(robots.radius - distance, x, y, state.per_radius)
             for entry in which(overlaps, at):
-                _add_push(motion, unpair(items[entry])[0], rows[0, entry], rows[1, entry], rows[2, entry])
+                _add_push(motion, pair_at(kept, entry)[0], rows[0, entry], rows[1, entry], rows[2, entry])
                 count += 1
     return count
 
@@ -180,10 +168,10 @@ def _push_off_walls(
 def _push_apart(
     robots: Robots, motion: Motion, patch: Any, scratch: Scratch, last: int, ignored: Value, yielding: bool
 ) -> int:
-    state, items, rows = motion.sliding, scratch.items, scratch.rows
+    state, kept, rows = motion.sliding, scratch.pairs, scratch.rows
     size, least = _overlapping(motion, patch, scratch, robots.radius * (TWO - ignored)), robots.radius * f32(1e-4)
     for entry in range(size):
-        robot, other = unpair(items[entry])
+        robot, other = pair_at(kept, entry)
         rows[2, entry], rows[3, entry] = motion.give[robot], motion.give[other]
         if yielding:
             rows[4, entry], rows[5, entry] = _step(robots, motion, robot)
@@ -198,7 +186,7 @@ def _push_apart(
         rows[0, at], rows[1, at], rows[2, at] = contact.push(ours, x, y, state.per_radius)
         rows[3, at], rows[4, at], rows[5, at] = contact.push(theirs, -x, -y, state.per_radius)
     for entry in range(size):
-        robot, other = unpair(items[entry])
+        robot, other = pair_at(kept, entry)
         _add_push(motion, robot, rows[0, entry], rows[1, entry], rows[2, entry])
         state.pusher[robot] = greater(state.longest[other], state.pusher[robot])
         if robot < other < last:
@@ -213,7 +201,7 @@ def _take_pushes(robots: Robots, motion: Motion, first: int, last: int) -> None:
     for at in lanes(first, last):
         pushed, longest = state.hardest[at] > ZERO, state.pusher[at]
         state.longest[at], state.moved[at] = longest, choose(pushed, ONE, ZERO)
-        if anywhere(pushed, at):
+        if anywhere(pushed):
             x, y = contact.resultant(state.push_x[at], state.push_y[at], state.total[at], state.hardest[at])
             step_x, step_y = _step(robots, motion, at)
             step_x, step_y = contact.at_most(step_x + x * unit, step_y + y * unit, longest)
@@ -238,7 +226,7 @@ def _hold_off_walls(robots: Robots, motion: Motion, boxes: Array, pairs: Pairs) 
     """A robot that was put in a wall, as a physical one can be, is only kept from going deeper."""
     least, count = robots.radius * (ONE - DEEPEST), 0
     for entry in range(pairs.size[0]):
-        robot, wall = unpair(pairs.items[entry])
+        robot, wall = pair_at(pairs, entry)
         if motion.sliding.moved[robot] == ZERO:
             continue
         after = gap_squared(boxes[wall], motion.next_x[robot], motion.next_y[robot])
@@ -257,7 +245,7 @@ def _hold_off_walls(robots: Robots, motion: Motion, boxes: Array, pairs: Pairs) 
 def _hold_apart(robots: Robots, motion: Motion, patch: Any, scratch: Scratch, last: int) -> int:
     count = 0
     for entry in range(_overlapping(motion, patch, scratch, robots.radius * (TWO - DEEPEST))):
-        robot, other = unpair(scratch.items[entry])
+        robot, other = pair_at(scratch.pairs, entry)
         after = squared(scratch.rows[0, entry], scratch.rows[1, entry])
         distance, x, y = apart(robots.x[robot] - robots.x[other], robots.y[robot] - robots.y[other])
         if after < distance * distance:

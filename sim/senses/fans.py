@@ -240,7 +240,7 @@ def aim_at_bundles(aim: _AtDiscs, first: int, last: int) -> None:
             x, y, cos, sin = robots.x[robot], robots.y[robot], rays.cos[ray, robot], rays.sin[ray, robot]
             distance, kind = filled(rays.distance[ray, robot]), filled(rays.kind[ray, robot])
             for entry in range(along_ray(bundles, (x, y, cos, sin, rays.distance[ray, robot]))):
-                start = bundles.found[entry] * LANES
+                start = int(bundles.found[entry]) * LANES
                 for at in lanes(start, start + 1):
                     along, across = to_frame(discs[0, at] - x, discs[1, at] - y, cos, sin)
                     distance, kind = _hit_disc(distance, kind, along, across, discs[2, at], discs[3, at])

@@ -35,13 +35,12 @@ from hal.ports import output_layout
 from onboard.snapshot import Snapshot
 from sim.around import Around, look_around, new_around, new_lists, update
 from sim.compiler.lookup import lookup
-from sim.compiler.simd import start_of
-from sim.nearby import ThreadState, keep
+from sim.compiler.simd import bits, pack, start_of
+from sim.nearby import ThreadState
 from sim.parts import Part
 from sim.scene import Scene
 from sim.setup import Setup
 from sim.space.arena import in_sight, to_frame
-from sim.space.grid import Pairs, new_pairs
 from swarm_comm.medium import LARGEST_NUMBER, in_range, is_between, is_lost
 
 MAX_NUMBERS = 500_000_000
@@ -84,7 +83,7 @@ class _Hearing(NamedTuple):
     over_slots: Array
     """How many senders each robot has heard and had no slot for."""
     around: Around
-    through: Pairs
+    through: Array
     """The entries of `around` that the medium lets through."""
     layers: Array
     """How many each robot of the block has."""
@@ -136,7 +135,7 @@ class Neighbours(Part):
             bearing_noise=f32(noise.get("bearing", 0)),
             over_slots=self._over_slots,
             around=around,
-            through=new_pairs(len(around.dx)),
+            through=zeros(len(around.dx) + LANES, kind=np.uint32),
             layers=zeros(LANES, kind=np.int64),
             dx=zeros(len(around.dx)),
             dy=zeros(len(around.dx)),
@@ -208,7 +207,7 @@ def _sift(hearing: _Hearing, entries: int, at: Any, tick: int) -> int:
         heard = in_range(medium, around.dx[row], around.dy[row]) & (around.sending[row] > ZERO)
         if medium.loss > ZERO:
             heard = heard & ~is_lost(medium, seed, around.number[row], receiver, tick)
-        size = keep(hearing.through, size, heard, row, entries)
+        size += pack(hearing.through, size, bits(heard), indices(row))
     return size
 
 
@@ -221,7 +220,7 @@ def _pack(hearing: _Hearing, entries: int, size: int, at: Any, due: int) -> int:
     for row in lanes(0, entries):
         hearing.dx[row] = _FAR
     for kept in range(size):
-        entry = hearing.through.items[kept]
+        entry = int(hearing.through[kept])
         lane, dx, dy = entry & LANES - 1, around.dx[entry], around.dy[entry]
         if scene.radio.medium.walls_block:
             then, robot = scene.radio.trail[due], start_of(at) + lane

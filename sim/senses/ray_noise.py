@@ -8,15 +8,14 @@ import numpy as np
 from hal import infrared
 from hal.exact import rng
 from hal.exact.maths import clamp
-from hal.exact.rules import ONE, ZERO, Array, Hook, Value, f32, lanes, rule, zeros
-from sim.compiler.simd import append, bits, start_of
+from hal.exact.rules import ONE, ZERO, Array, Hook, Value, f32, indices, lanes, rule, zeros
+from sim.compiler.simd import bits, pack
 from sim.nearby import PATCH, ThreadState
 from sim.parts import Part
 from sim.scene import RaySensors
-from sim.space.grid import pair, unpair
+from sim.space.grid import OTHER, Pairs, new_pairs, pair_at
 from sim.space.robots import Robots
 
-_PLACE, _KEY = range(2)
 _JUST_IN_RANGE = f32(1 - 2**-24)
 
 
@@ -24,9 +23,10 @@ class _Noise(NamedTuple):
     sight: RaySensors
     robots: Robots
     keys: Array
-    hits: Array
+    hits: Pairs
+    hit_keys: Array
     values: Array
-    """Scratch: each robot's key, and for each hit of a patch its place and key, and its reading and raw reading."""
+    """Scratch: each robot's key, and for each hit of a patch its robot and ray, key, and reading and raw reading."""
 
 
 class RayNoise(Part):
@@ -34,8 +34,16 @@ class RayNoise(Part):
         sight, robots = self.scene.sight, self.scene.robots
         if not (len(sight.ranges) and (sight.noise or len(sight.infrared.curve))):
             return None
-        keys, most = zeros(len(robots.x), kind=np.int64), (sight.rays + 1) * PATCH
-        return partial(add_ray_noise, _Noise(sight, robots, keys, zeros(2, most, kind=np.int64), zeros(2, most)))
+        most = (sight.rays + 1) * PATCH
+        noise = _Noise(
+            sight=sight,
+            robots=robots,
+            keys=zeros(len(robots.x), kind=np.int64),
+            hits=new_pairs(most),
+            hit_keys=zeros(most, kind=np.int64),
+            values=zeros(2, most),
+        )
+        return partial(add_ray_noise, noise)
 
 
 @rule
@@ -67,16 +75,17 @@ def _add_noise(noise: _Noise, first: int, last: int, tick: int) -> None:
             for at in lanes(first, last):
                 if channel == 0:
                     sight.raw[ray, at] = ZERO
-                hit = bits(readings[ray, at] < ONE)
-                end += append(hits[_PLACE], end, hit & 0xFF, pair(ray, start_of(at)))
-                end += append(hits[_PLACE], end, hit >> 8, pair(ray, start_of(at) + 8))
+                own = indices(at)
+                end += pack(hits.items, end, bits(readings[ray, at] < ONE), (own * 0 + ray, own))
         for entry in range(end):
-            ray, robot = unpair(hits[_PLACE, entry])
-            values[0, entry], hits[_KEY, entry] = readings[ray, robot], noise.keys[robot]
+            robot, ray = pair_at(hits, entry)
+            values[0, entry], noise.hit_keys[entry] = readings[ray, robot], noise.keys[robot]
         for at in lanes(0, end):
-            values[0, at], values[1, at] = noisy(sight, channel, values[0, at], hits[_KEY, at], hits[_PLACE, at] >> 32)
+            values[0, at], values[1, at] = noisy(
+                sight, channel, values[0, at], noise.hit_keys[at], hits.items[OTHER, at]
+            )
         for entry in range(end):
-            ray, robot = unpair(hits[_PLACE, entry])
+            robot, ray = pair_at(hits, entry)
             readings[ray, robot] = values[0, entry]
             if channel == 0:
                 sight.raw[ray, robot] = values[1, entry]

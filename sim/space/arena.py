@@ -11,7 +11,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hal.exact.rules import HALF, ONE, TWO, ZERO, Array, Value, choose, f32, greater, lesser, rule, sqrt
+from hal.exact.rules import (
+    HALF,
+    LANES,
+    ONE,
+    TWO,
+    ZERO,
+    Array,
+    Value,
+    anywhere,
+    choose,
+    f32,
+    greater,
+    lesser,
+    rule,
+    sqrt,
+)
 from sim.space.zones import Picture, Ring, Zone, Zones, corners, new_zones
 
 X, Y, COS, SIN, HALF_LENGTH, HALF_THICKNESS = range(6)
@@ -77,7 +92,8 @@ class Walls(NamedTuple):
     boxes: Array
     starts: Array
     listed: Array
-    per_metre: f32
+    columns_per_metre: f32
+    rows_per_metre: f32
     columns: int
     rows: int
     reach: f32
@@ -99,13 +115,22 @@ def index_walls(arena: Arena, reach: float) -> Walls:
     cell = np.concatenate(cells)
     starts = np.concatenate([[0], np.bincount(cell, minlength=rows * columns).cumsum()])
     listed = np.repeat(np.arange(len(boxes)), [len(found) for found in cells])[np.argsort(cell, kind="stable")]
-    return Walls(boxes, starts.astype(np.uint32), listed.astype(np.uint32), f32(1 / size), columns, rows, f32(reach))
+    return Walls(
+        boxes=boxes,
+        starts=starts.astype(np.uint32),
+        listed=np.pad(listed, (0, LANES)).astype(np.uint32),
+        columns_per_metre=f32(1 / size),
+        rows_per_metre=f32(1 / size),
+        columns=columns,
+        rows=rows,
+        reach=f32(reach),
+    )
 
 
 def are_clear(walls: Walls, x: Array, y: Array, radius: float) -> Array:
     """For many points at once, whether a disc there touches no wall. The radius is within the index's reach."""
-    column = np.clip((x * walls.per_metre).astype(int), 0, walls.columns - 1)
-    cell = np.clip((y * walls.per_metre).astype(int), 0, walls.rows - 1) * walls.columns + column
+    column = np.clip((x * walls.columns_per_metre).astype(int), 0, walls.columns - 1)
+    cell = np.clip((y * walls.rows_per_metre).astype(int), 0, walls.rows - 1) * walls.columns + column
     entry, end, clear = walls.starts[cell], walls.starts[cell + 1], np.ones(len(x), bool)
     while (left := np.flatnonzero(clear & (entry < end))).size:
         clear[left] = gap_squared(walls.boxes[walls.listed[entry[left]]].T, x[left], y[left]) >= f32(radius) ** 2
@@ -154,20 +179,27 @@ def _through_slab(half: Value, slack: Value, x: Value, dx: Value) -> tuple[Value
 
 
 @rule
-def through_box(box: Array, x: Value, y: Value, dx: Value, dy: Value) -> tuple[Value, Value]:
-    """After how many steps of (dx, dy) from (x, y), in one wall's frame, a line enters it and leaves it.
+def _through_post(box: Value, x: Value, y: Value, dx: Value, dy: Value) -> tuple[Value, Value]:
+    step, aside = dx * dx + dy * dy, x * dy - y * dx
+    room = box[HALF_LENGTH] * box[HALF_LENGTH] * step - aside * aside
+    middle, half = -(x * dx + y * dy) / step, choose(room < ZERO, -ONE, sqrt(abs(room)) / step)
+    return middle - half, middle + half
+
+
+@rule
+def through_box(box: Value, x: Value, y: Value, dx: Value, dy: Value) -> tuple[Value, Value]:
+    """After how many steps of (dx, dy) from (x, y), in a wall's frame, a line enters it and leaves it.
 
     The line misses unless the first is at most the second.
     """
-    if box[HALF_LENGTH] < ZERO:
-        step, aside = dx * dx + dy * dy, x * dy - y * dx
-        room = box[HALF_LENGTH] * box[HALF_LENGTH] * step - aside * aside
-        middle, half = -(x * dx + y * dy) / step, choose(room < ZERO, -ONE, sqrt(abs(room)) / step)
-        return middle - half, middle + half
     slack = f32(4e-7) * (abs(box[X]) + abs(box[Y]) + box[HALF_LENGTH] + box[HALF_THICKNESS])
     back, front = _through_slab(box[HALF_LENGTH], slack, x, dx)
     right, left = _through_slab(box[HALF_THICKNESS], slack, y, dy)
-    return greater(back, right), lesser(front, left)
+    enters, leaves, is_post = greater(back, right), lesser(front, left), box[HALF_LENGTH] < ZERO
+    if anywhere(is_post):
+        near, far = _through_post(box, x, y, dx, dy)
+        return choose(is_post, near, enters), choose(is_post, far, leaves)
+    return enters, leaves
 
 
 @rule
@@ -202,7 +234,7 @@ def ray_to_wall(
     """
     x, y, dx, dy = ray
     if box[HALF_LENGTH] < ZERO:
-        enters, leaves = through_box(box, x, y, dx, dy)
+        enters, leaves = _through_post(box, x, y, dx, dy)
         return choose((enters <= leaves) & (enters >= ZERO) & (enters < nearest), enters, nearest)
     nearest = _to_face(box[HALF_THICKNESS], box[HALF_LENGTH] + rounding, y, x, dy, dx, nearest)
     if ends:
@@ -222,8 +254,8 @@ def crosses(box: Array, x: Value, y: Value, dx: Value, dy: Value) -> Value:
 @rule
 def listed_near(walls: Walls, x: Value, y: Value) -> range:
     """The entries of `walls.listed` that hold every wall within reach of a point."""
-    column = min(max(int(x * walls.per_metre), 0), walls.columns - 1)
-    cell = min(max(int(y * walls.per_metre), 0), walls.rows - 1) * walls.columns + column
+    column = min(max(int(x * walls.columns_per_metre), 0), walls.columns - 1)
+    cell = min(max(int(y * walls.rows_per_metre), 0), walls.rows - 1) * walls.columns + column
     return range(np.int64(walls.starts[cell]), np.int64(walls.starts[cell + 1]))
 
 

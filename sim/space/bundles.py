@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hal.exact.maths import clamp
-from hal.exact.rules import HALF, LANES, ZERO, Array, Value, choose, f32, floor, lanes, padded, rule, zeros
-from sim.compiler.simd import append, bits, least, start_of
+from hal.exact.rules import HALF, LANES, ZERO, Array, Value, choose, f32, floor, indices, lanes, padded, rule, zeros
+from sim.compiler.simd import bits, least, pack, start_of
 from sim.space import grid as grids
 from sim.space.arena import Arena, to_frame
 from sim.space.grid import Grid
@@ -40,7 +40,6 @@ class Bundles(NamedTuple):
 def new_bundles(arena: Arena, count: int, radius: float) -> Bundles:
     strips = max(round(math.sqrt(count / LANES * arena.height / arena.width)), 1)
     cells, width = 6 * count + 1, padded(count)  # fine enough to sort a crowd
-    starts, ids, places = (zeros(length, kind=np.uint32) for length in (cells + 3, width, width))
     inner, outer = zeros(4, padded(width // LANES)), zeros(4, padded(padded(width // LANES) // LANES))
     inner[:2], inner[2:], outer[:2], outer[2:] = _EMPTY, -_EMPTY, _EMPTY, -_EMPTY
     return Bundles(
@@ -48,22 +47,12 @@ def new_bundles(arena: Arena, count: int, radius: float) -> Bundles:
         width=f32(arena.width),
         strips_per_metre=f32(strips / arena.height),
         along=zeros(width),
-        path=Grid(
-            size=count,
-            per_metre=f32(cells / strips / arena.width),
-            columns=cells,
-            rows=1,
-            starts=starts,
-            x=zeros(width),
-            y=zeros(width),
-            ids=ids,
-            cells=places,
-        ),
+        path=grids.empty_grid(count, cells, 1, strips * arena.width / cells, arena.height),
         discs=zeros(4, width),
         inner=inner,
         outer=outer,
-        found=zeros(inner.shape[1] + LANES, kind=np.int64),
-        found_outer=zeros(outer.shape[1] + LANES, kind=np.int64),
+        found=zeros(inner.shape[1] + LANES, kind=np.uint32),
+        found_outer=zeros(outer.shape[1] + LANES, kind=np.uint32),
     )
 
 
@@ -76,7 +65,7 @@ def bundle(bundles: Bundles, x: Array, y: Array, radius: Array, kind: Array) -> 
         bundles.along[at] = strip * bundles.width + choose(forwards, across, bundles.width - across)
     grids.sort(bundles.path, bundles.along, y)
     for place in range(discs.shape[1]):
-        disc = bundles.path.ids[min(place, size - 1)]
+        disc = bundles.path.points.ids[min(place, size - 1)]
         discs[0, place], discs[1, place], discs[2, place], discs[3, place] = x[disc], y[disc], radius[disc], kind[disc]
     for at in lanes(0, size):
         _enclose(inner, at, discs[0, at], discs[1, at], discs[0, at], discs[1, at])
@@ -98,8 +87,7 @@ def _note_crossed(boxes: Array, at: Any, margin: Value, ray: tuple[Value, ...], 
     along, across = to_frame(boxes[_LEFT, at] + wide - x, boxes[_BOTTOM, at] + high - y, cos, sin)
     deep, broad = abs(cos) * wide + abs(sin) * high + margin, abs(sin) * wide + abs(cos) * high + margin
     chosen = bits((abs(across) <= broad) & (along + deep >= ZERO) & (along - deep <= length))
-    size += append(found, size, chosen & 0xFF, start_of(at))
-    return size + append(found, size, chosen >> 8, start_of(at) + 8)
+    return size + pack(found, size, chosen, indices(at))
 
 
 @rule
@@ -109,7 +97,7 @@ def along_ray(bundles: Bundles, ray: tuple[Value, ...]) -> int:
     for at in lanes(0, bundles.outer.shape[1]):
         outer = _note_crossed(bundles.outer, at, bundles.margin, ray, bundles.found_outer, outer)
     for entry in range(outer):
-        start = bundles.found_outer[entry] * LANES
+        start = int(bundles.found_outer[entry]) * LANES
         for at in lanes(start, start + 1):
             size = _note_crossed(bundles.inner, at, bundles.margin, ray, bundles.found, size)
     return size

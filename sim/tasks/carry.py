@@ -18,7 +18,7 @@ from sim.physics.motion import squared
 from sim.scene import Scene
 from sim.setup import CARRY, Setup
 from sim.space.arena import is_clear
-from sim.space.grid import unpair
+from sim.space.grid import pair_at
 from sim.space.zones import in_zone
 from sim.tasks.pucks import AWAY, put, take
 
@@ -79,7 +79,7 @@ def handle(grippers: _Grippers, first: int, last: int, tick: int) -> None:
     for number in range(len(thread.patches)):
         touched = thread.patches[number].pucks.close
         for entry in range(touched.size[0]):
-            _reach_for(grippers, *unpair(touched.items[entry]))
+            _reach_for(grippers, *pair_at(touched, entry))
     meet(thread.scene.team)
     for at in lanes(first, last):
         for task in range(len(pucks.earned)):
@@ -126,7 +126,7 @@ def _pick_up(grippers: _Grippers, robot: int) -> None:
     puck = _index(thread, grippers.wanted[robot], robot)
     reach = f32(2) * (robots.radius + pucks.radius[puck]) + thread.scene.reach.step
     for entry in robots_around(thread, robot, robots.x[robot], robots.y[robot], reach):
-        rival = thread.found.items[entry]
+        _, rival = pair_at(thread.found, entry)
         if grippers.wanted[rival] == grippers.wanted[robot] and (grippers.gap[rival], rival) < (
             grippers.gap[robot],
             robot,

@@ -7,13 +7,12 @@ from sim.scene import SKIN, Pucks
 from sim.setup import COLLECT, PUSH
 from sim.space.areas import in_area
 from sim.space.arena import is_clear
-from sim.space.grid import capacity, pair, unpair
+from sim.space.grid import NOBODY, capacity, pair_at, put_pair
 from sim.space.zones import in_zone
 from sim.tally import BIN_TICKS
 
 AWAY = f32(-1e6)
 """The x and y of a puck that is out of play, where nothing senses it."""
-_NOBODY = -1
 TRIES = 2000
 """For a place that is clear of walls and in the task's area."""
 CROWDED_TRIES = 4
@@ -50,10 +49,10 @@ def draw_place(pucks: Pucks, task: int, key: int, attempt: int) -> tuple[Value, 
 @rule
 def _taker(thread: ThreadState, puck: int, x: Value, y: Value, radius: Value) -> int:
     """The nearest robot that touches a puck here; of two as near, the one with the lower number."""
-    robots, taker = thread.scene.robots, _NOBODY
+    robots, taker = thread.scene.robots, NOBODY
     nearest = (robots.radius + radius) * (robots.radius + radius)
     for entry in robots_around(thread, puck, x, y, robots.radius + radius + thread.scene.reach.step):
-        robot = thread.found.items[entry]
+        _, robot = pair_at(thread.found, entry)
         dx, dy = x - robots.x[robot], y - robots.y[robot]
         gap = dx * dx + dy * dy
         if gap < nearest or (gap == nearest and robot < taker):
@@ -68,7 +67,7 @@ def collect(thread: ThreadState, patch: Patch, tick: int) -> None:
         for at in lanes(patch.first, patch.last):
             pucks.earned[task, at] = ZERO
     for entry in range(patch.pucks.close.size[0]):
-        robot, puck = unpair(patch.pucks.close.items[entry])
+        robot, puck = pair_at(patch.pucks.close, entry)
         # A puck that has just moved can be listed twice.
         if (
             pucks.handling[pucks.task[puck]] == COLLECT
@@ -95,7 +94,7 @@ def tally(thread: ThreadState, tick: int) -> None:
 def _has_room(thread: ThreadState, puck: int, x: Value, y: Value) -> bool:
     """Whether a solid puck here would touch no other, and meet no robot before the lists are made again."""
     scene, pucks, radius = thread.scene, thread.scene.pucks, thread.scene.pucks.radius[puck]
-    if _taker(thread, puck, x, y, radius + TWO * scene.reach.step + SKIN * scene.robots.radius) != _NOBODY:
+    if _taker(thread, puck, x, y, radius + TWO * scene.reach.step + SKIN * scene.robots.radius) != NOBODY:
         return False
     for other in range(puck % scene.robots.episodes, len(pucks.task), scene.robots.episodes):
         dx, dy, apart = pucks.x[other] - x, pucks.y[other] - y, radius + pucks.radius[other]
@@ -126,7 +125,7 @@ def _place(thread: ThreadState, puck: int) -> None:
                 continue
             put(pucks, puck, x, y)
             crowded += 1
-            if crowded == CROWDED_TRIES or _taker(thread, puck, x, y, pucks.radius[puck]) == _NOBODY:
+            if crowded == CROWDED_TRIES or _taker(thread, puck, x, y, pucks.radius[puck]) == NOBODY:
                 break
 
 
@@ -140,16 +139,16 @@ def replace_taken(thread: ThreadState) -> None:
 @rule
 def list_replaced(thread: ThreadState, tick: int) -> None:
     """Add every thread's moved pucks to the candidates of this thread's robots."""
-    scene, pucks = thread.scene, thread.scene.pucks
+    scene, pucks, reach = thread.scene, thread.scene.pucks, thread.scene.reach.pucks + thread.scene.reach.drift
     for other in range(scene.team.size):
         for entry in range(pucks.taken[other, 0]):
             puck = pucks.taken[other, FIRST_TAKEN + entry]
-            for found in robots_around(thread, puck, pucks.x[puck], pucks.y[puck], scene.reach.pucks):
-                robot = thread.found.items[found]
+            for found in robots_around(thread, puck, pucks.x[puck], pucks.y[puck], reach):
+                _, robot = pair_at(thread.found, found)
                 if thread.first <= robot < thread.last:
                     listed = thread.patches[(robot - thread.first) // PATCH].pucks.candidates
                     if listed.size[0] == capacity(listed):
                         scene.stale_at[0] = tick + 1
                     else:
-                        listed.items[listed.size[0]] = pair(robot, puck)
+                        put_pair(listed, listed.size[0], robot, puck)
                         listed.size[0] += 1

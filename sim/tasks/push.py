@@ -41,7 +41,7 @@ from sim.scene import SKIN, Pucks, Scene
 from sim.setup import PUSH, Setup
 from sim.space import grid as grids
 from sim.space.arena import X, Y, away_from, is_clear, listed_near
-from sim.space.grid import Pairs, new_pairs, pair, unpair
+from sim.space.grid import NOBODY, OTHER, Pairs, new_pairs, pair_at, put_pair
 from sim.space.zones import in_zone
 from sim.tasks.pucks import AWAY, FIRST_TAKEN, put, take
 
@@ -157,12 +157,12 @@ def _find_contacts(pushing: _Pushing, patch: Patch) -> None:
     scene, listed, walls = pushing.thread.scene, patch.pucks.candidates, patch.walls.close
     pucks, reach = scene.pucks, _touching(scene) + TWO * scene.reach.step
     for entry in range(listed.size[0]):
-        robot, puck = unpair(listed.items[entry])
+        robot, puck = pair_at(listed, entry)
         if (
             pucks.handling[pucks.task[puck]] == PUSH
             and _distance(pushing.thread, robot, puck) < reach + pucks.radius[puck]
         ):
-            walls.items[walls.size[0]] = pair(robot, _post(scene, puck))
+            put_pair(walls, walls.size[0], robot, _post(scene, puck))
             walls.size[0] += 1
             if _press(scene, robot, puck)[0] > ZERO:
                 pushing.queued[puck] = ONE
@@ -216,7 +216,7 @@ def _move_pressed(pushing: _Pushing) -> None:
         puck = pushing.queue[done]
         _look_around(pushing, puck)
         for entry in range(pushing.robots.size[0]):
-            depth, x, y = _press(scene, pushing.robots.items[entry], puck)
+            depth, x, y = _press(scene, pushing.robots.items[OTHER, entry], puck)
             _add_force(pushing, puck, depth, x, y)
         size, done = _pass_on(pushing, puck, size), done + 1
     for place in range(size - 1, -1, -1):
@@ -251,7 +251,7 @@ def _pass_on(pushing: _Pushing, puck: int, size: int) -> int:
         return size
     to_x, to_y = pucks.x[puck] + x * pushing.depth[puck], pucks.y[puck] + y * pushing.depth[puck]
     for entry in range(pushing.pucks.size[0]):
-        other = pushing.pucks.items[entry]
+        other = pushing.pucks.items[OTHER, entry]
         distance, x, y = apart(pucks.x[other] - to_x, pucks.y[other] - to_y)
         depth = pucks.radius[puck] * _CLEARANCE + pucks.radius[other] - distance
         if depth > ZERO and pushing.queued[other] < TWO:
@@ -269,25 +269,23 @@ def _look_around(pushing: _Pushing, puck: int) -> None:
     x, y, reach = pucks.x[puck], pucks.y[puck], pucks.radius[puck] * _CLEARANCE + TWO * scene.reach.step
     found, size, episodes = pushing.pucks, 0, scene.robots.episodes
     for entry in robots_around(thread, puck, x, y, reach + _touching(scene)):
-        pushing.robots.items[size] = robot = thread.found.items[entry]
+        _, robot = pair_at(thread.found, entry)
+        pushing.robots.items[OTHER, size] = robot
         size += _distance(thread, robot, puck) < reach + _touching(scene)
     pushing.robots.size[0], reach = size, reach + pushing.largest
-    sort_items(pushing.robots.items, 0, size)
+    sort_items(pushing.robots.items[OTHER], 0, size)
     if episodes == 1:
-        grid = scene.puck_grid
-        size = grids.identify(
-            grid.ids, found, 0, grids.search(grid, x, y, reach + scene.reach.drift, found, 0, 0), False
-        )
+        size = grids.search(scene.puck_grid, (0, x, y, reach + scene.reach.drift, NOBODY), found, 0)
     else:
         size = len(pucks.task) // episodes
         for number in range(size):
-            found.items[number] = number * episodes + puck % episodes
+            found.items[OTHER, number] = number * episodes + puck % episodes
     found.size[0] = 0
     for entry in range(size):
-        found.items[found.size[0]] = other = found.items[entry]
+        found.items[OTHER, found.size[0]] = other = found.items[OTHER, entry]
         near = squared(pucks.x[other] - x, pucks.y[other] - y) < reach * reach
         found.size[0] += near and other != puck and pucks.handling[pucks.task[other]] == PUSH
-    sort_items(found.items, 0, found.size[0])
+    sort_items(found.items[OTHER], 0, found.size[0])
 
 
 @rule
@@ -295,9 +293,9 @@ def _disc(pushing: _Pushing, entry: int) -> tuple[Value, Value, Value]:
     """The place and radius of one of the robots near the puck in hand or, after those, of the pucks."""
     scene = pushing.thread.scene
     if entry < pushing.robots.size[0]:
-        robot = pushing.robots.items[entry]
+        robot = pushing.robots.items[OTHER, entry]
         return scene.robots.x[robot], scene.robots.y[robot], _touching(scene)
-    puck = pushing.pucks.items[entry - pushing.robots.size[0]]
+    puck = pushing.pucks.items[OTHER, entry - pushing.robots.size[0]]
     return scene.pucks.x[puck], scene.pucks.y[puck], scene.pucks.radius[puck]
 
 

@@ -6,8 +6,8 @@ the body, so it keeps momentum and can only lose energy.
 
 from typing import Any
 
-from hal.exact.maths import PI, anywhere, cos_sin, rotate
-from hal.exact.rules import ONE, ZERO, choose, f32, greater, lesser, rule
+from hal.exact.maths import PI, cos_sin, rotate
+from hal.exact.rules import ONE, ZERO, anywhere, choose, f32, greater, lesser, rule
 from sim.worms.body import Worms, X, Y
 
 CLEARANCE = f32(0.75)
@@ -17,7 +17,7 @@ CLEARANCE = f32(0.75)
 @rule
 def _hold(worms: Worms, joint: int, where: Any, at: Any) -> bool:
     """Returns whether it was free until now in any of those worms."""
-    newly = anywhere(where & (worms.free[joint, at] > ZERO), at)
+    newly = anywhere(where & (worms.free[joint, at] > ZERO))
     if newly:
         worms.free[joint, at] = choose(where, ZERO, worms.free[joint, at])
     return newly
@@ -37,10 +37,10 @@ def _hold_loops(worms: Worms, curled: Any, at: Any) -> bool:
         while second < len(points):
             dx, dy = points[second, X, at] - points[first, X, at], points[second, Y, at] - points[first, Y, at]
             squared, skip = dx * dx + dy * dy, (second - first) * 3 // 4
-            while skip > 0 and anywhere(curled & (squared < f32((skip + 1) * (skip + 1))), at):
+            while skip > 0 and anywhere(curled & (squared < f32((skip + 1) * (skip + 1)))):
                 skip //= 2  # until that many more points are sure to be clear too
             touching = curled & (squared < CLEARANCE * CLEARANCE)
-            if anywhere(touching, at):
+            if anywhere(touching):
                 for joint in range(first, second - 1):
                     more |= _hold(worms, joint, touching, at)
             second += 1 + skip
@@ -57,6 +57,6 @@ def hold_joints(worms: Worms, at: Any) -> bool:
         heading = heading + worms.next_angle[joint, at]
         least, most = lesser(least, heading), greater(most, heading)
     curled = most - least > PI  # or else all segments point into one half-plane, and no two points are near
-    if anywhere(curled, at):
+    if anywhere(curled):
         more |= _hold_loops(worms, curled, at)
     return more

@@ -1,6 +1,6 @@
 """The world's rules applied the slow and obvious way: every robot against everything, with no grid and no list."""
 
-from itertools import permutations, product
+from itertools import combinations, product
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,9 +12,13 @@ from sim.scene import new_scene
 from sim.senses import rays
 from sim.senses.ray_noise import noisy
 from sim.space.arena import crosses, gap_squared, to_frame
-from sim.space.grid import Pairs, pair
+from sim.space.grid import Pairs
 from sim.tasks import pucks
 from swarm_comm.medium import in_range, is_between, is_lost
+
+
+def _read(cast):
+    return np.where(*cast, NOTHING)
 
 
 class Reference:
@@ -39,7 +43,7 @@ class Reference:
         places = list(zip(self.pucks.x, self.pucks.y, self.pucks.radius[: len(tasks)], strict=False))
         touching = [[robot for _, robot in self.touching(*place)] for place in places]
         self.taken = [puck for puck, robots in enumerate(touching) if robots]
-        self.earned, rays_used = np.zeros_like(self.pucks.earned), slice(sight.rays)
+        self.earned, fan = np.zeros_like(self.pucks.earned), sight.fan.T
         for puck in self.taken:
             self.earned[tasks[puck], touching[puck][0]] += 1
         sight.ranges[:] = NOTHING
@@ -48,16 +52,15 @@ class Reference:
             obstacles = []
             for box in self.scene.walls.boxes:
                 pose = *to_frame(x - box[0], y - box[1], *box[2:4]), *to_frame(cos, sin, *box[2:4])
-                obstacles.append(rays.to_wall(sight.fan, sight, box, *pose))
+                obstacles.append(_read(rays.to_wall(fan, sight, box, pose)))
             for other in set(range(self.count)) - {robot}:
                 there = to_frame(robots.x[other] - x, robots.y[other] - y, cos, sin)
-                obstacles.append(rays.to_disc(sight.fan, sight, *there, robots.radius))
-            sight.ranges[0, :, robot] = nearest = np.min(obstacles, axis=0)[rays_used]
+                obstacles.append(_read(rays.to_disc(fan, sight, *there, robots.radius)))
+            sight.ranges[0, :, robot] = nearest = np.min(obstacles, axis=0)
             seen, pick = np.full_like(sight.ranges[1:, :, 0], np.nan), np.fmax if self.farthest else np.fmin
             for puck, (puck_x, puck_y, radius) in enumerate(places):
                 if robot not in touching[puck]:
-                    reading = rays.to_disc(sight.fan, sight, *to_frame(puck_x - x, puck_y - y, cos, sin), radius)
-                    reading = reading[rays_used]
+                    reading = _read(rays.to_disc(fan, sight, *to_frame(puck_x - x, puck_y - y, cos, sin), radius))
                     seen[tasks[puck]] = pick(seen[tasks[puck]], np.where(reading < nearest, reading, np.nan))
             sight.ranges[1:, :, robot] = np.where(np.isnan(seen), NOTHING, seen)
         for channel, ray, robot in np.argwhere(sight.ranges < 1).tolist():
@@ -85,10 +88,10 @@ class Reference:
         boxes, draws = scene.walls.boxes, np.random.default_rng(self.tick)
 
         def shuffled(pairs):
-            items = draws.permutation([pair(*both) for both in pairs]).tolist()
-            return SimpleNamespace(close=Pairs(items, [len(items)]))
+            items = draws.permutation(np.array(list(pairs), int).reshape(-1, 2)).T[::-1]
+            return SimpleNamespace(close=Pairs(items, [items.shape[1]]))
 
-        others, walls = shuffled(permutations(everyone, 2)), shuffled(product(everyone, range(len(boxes))))
+        others, walls = shuffled(combinations(everyone, 2)), shuffled(product(everyone, range(len(boxes))))
         patch = SimpleNamespace(first=0, last=self.count, robots=others, walls=walls)
         mover(robots, scene.motion, boxes, [patch], scene.team, 0)(self.tick)
         self.past = [*self.past[1:], (robots.x.copy(), robots.y.copy())]

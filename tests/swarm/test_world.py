@@ -192,4 +192,4 @@ def test_a_large_world_takes_only_the_room_that_its_near_pairs_need():
     world = World(build.setup(load("monee-10k")))
     world.observe()
     listed = [patch.pucks.candidates for patch in world.thread_states[0].patches]
-    assert sum(len(pairs.items) for pairs in listed) < 5 * sum(pairs.size[0] for pairs in listed)
+    assert sum(pairs.items.shape[1] for pairs in listed) < 5 * sum(pairs.size[0] for pairs in listed)
