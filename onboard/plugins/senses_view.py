@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from collections.abc import Iterable, Set
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import repeat
 from typing import Any, NoReturn
 
@@ -26,8 +26,9 @@ def _absent(record: Any, name: str) -> NoReturn:
     )
 
 
-def _record(names: Iterable[str]) -> Any:
-    return type("Sight", (namedtuple("Sight", list(names)),), {"__slots__": (), "__getattr__": _absent})
+@lru_cache
+def _record(*names: str) -> Any:
+    return type("Sight", (namedtuple("Sight", names),), {"__slots__": (), "__getattr__": _absent})
 
 
 def _records(kind: Any, fields: list[Iterable[Any]]) -> Iterable[Any]:
@@ -43,10 +44,10 @@ class SensesBuilder:
             if port.sense in needs:
                 ports.setdefault(port.sense, []).append(name)
         self._senses = [
-            (names, None if names == [sense] else _record(name.partition(".")[2] for name in names))
+            (names, None if names == [sense] else _record(*(name.partition(".")[2] for name in names)))
             for sense, names in ports.items()
         ]
-        self._sight = _record([*ports, *(() if self._sides is None else SECTORS)])
+        self._sight = _record(*ports, *(() if self._sides is None else SECTORS))
 
     def of(self, inputs: Array) -> Iterable[Any]:
         """For each column of a table of inputs. The readings are copies, which a controller may keep."""

@@ -32,12 +32,16 @@ _registered: dict[Callable[..., Any], str] = {}
 """The rules that numba has been told of, each with its fingerprint at the time."""
 
 
+@cache
+def _processor() -> Any:
+    return registry.cpu_target.target_context.codegen().magic_tuple()
+
+
 def toolchain() -> str:
     """A hash of the compiler, its settings and the processor."""
-    processor = registry.cpu_target.target_context.codegen().magic_tuple()
     versions = sys.version, numba.__version__, llvmlite.__version__
     settings = LANES, numba.config.BOUNDSCHECK, numba.config.OPT
-    return hashlib.sha256(repr((_CORE, versions, settings, processor)).encode()).hexdigest()[:24]
+    return hashlib.sha256(repr((_CORE, versions, settings, _processor())).encode()).hexdigest()[:24]
 
 
 class _InlinedLibrary(codegen.JITCodeLibrary):

@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Callable
 from functools import cache, partial
 from types import FrameType
-from typing import Any
+from typing import Any, TypeGuard
 
 import numba
 import numpy as np
@@ -149,7 +149,7 @@ class _Packed:
         return _scalar(scalar.dtype), [int.from_bytes(scalar.tobytes(), "little", signed=True)]
 
     def _link(self, hook: Hook) -> int:
-        if isinstance(hook, partial) and hook.func in RULES:
+        if _is_rule(hook):
             version, state = self._bind(hook)
             self._hooks.append((version, addresses := np.array([0, state], np.int64)))
             return addresses.ctypes.data
@@ -159,7 +159,13 @@ class _Packed:
         return self._store([ctypes.cast(callback, ctypes.c_void_p).value or 0, 0])
 
 
+def _is_rule(hook: Hook) -> "TypeGuard[partial[Any]]":
+    return isinstance(hook, partial) and hook.func in RULES
+
+
 def _arity(hook: Hook) -> int:
+    if _is_rule(hook):
+        return hook.func.__code__.co_argcount - 1
     return len(inspect.signature(hook).parameters)
 
 

@@ -1,6 +1,7 @@
 """First genomes and their mutation. Genomes are rows of float32."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -8,6 +9,7 @@ from numpy.random import Generator
 from hal.exact.rules import Array, Hook, f32
 from hal.ports import input_layout
 from onboard.brain import lone_state
+from sim.compiler import native
 from tools.studies.swarm.brains import build_brain
 from tools.studies.swarm.saved import load_genomes
 from tools.studies.swarm.scenario import Scenario
@@ -48,13 +50,15 @@ class MachineBreeder(Breeder):
         super().__init__(episode, settings)
         equipment = episode.design.equipment
         state = lone_state(self._brain, equipment, layout := input_layout(equipment, self._brain.needs))
-        self._genes, self._bound = state.genes[:, 0], self._brain.bind(state, layout)
+        self._genes, bound = state.genes[:, 0], self._brain.bind(state, layout)
+        rules: list[Any] = [bound.conceive, bound.mutate]
+        self._conceive, self._mutate = (native(hook.func, *hook.args) for hook in rules)
 
     def _random(self, count: int, rng: Generator) -> Array:
-        return self._each(self._bound.conceive, np.zeros((count, self.genome_size), f32), rng)
+        return self._each(self._conceive, np.zeros((count, self.genome_size), f32), rng)
 
     def mutated(self, parents: Array, rng: Generator) -> Array:
-        return self._each(self._bound.mutate, parents.copy(), rng)
+        return self._each(self._mutate, parents.copy(), rng)
 
     def _each(self, operator: Hook, genomes: Array, rng: Generator) -> Array:
         for genome, key in zip(genomes, rng.integers(2**63, size=len(genomes)).tolist(), strict=True):

@@ -1,6 +1,7 @@
 """CMA-ES, from the `cmaes` library. When that says that it has converged or stalled, it starts again elsewhere."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from cmaes import CMA
@@ -19,12 +20,24 @@ def _learnt(optimiser: CMA) -> State:
     return {f"cma{name}": np.array(getattr(optimiser, name), float) for name in _LEARNT}
 
 
+class _OneGeneration(CMA):  # type: ignore[misc]
+    """It draws what the library does, but that multiplies two square matrices again for each genome."""
+
+    @cached_property
+    def _axes(self) -> Array:
+        directions, lengths = self._eigen_decomposition()
+        return np.asarray(directions.dot(np.diag(lengths)))
+
+    def _sample_solution(self) -> Array:
+        return np.asarray(self._mean + self._sigma * self._axes.dot(self._rng.randn(self._n_dim)))
+
+
 class CmaEs(Algorithm):
     columns = ("step_size",)
 
     def _fresh(self, mean: Array) -> CMA:
         settings = self._settings
-        optimiser = CMA(
+        optimiser = _OneGeneration(
             mean=mean.astype(float).clip(*np.array(settings.bounds)),
             sigma=settings.spread,
             bounds=np.tile(settings.bounds, (len(mean), 1)),
