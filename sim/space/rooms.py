@@ -34,6 +34,7 @@ def rings_of(shape: Geometry) -> Area:
     return tuple(tuple(ring.coords[:-1]) for ring in shapely.get_rings(shapely.get_parts(shape)))
 
 
+@lru_cache(maxsize=2)
 def obstacles(arena: Arena) -> Array:
     """The shapes of the walls, and then of the posts."""
     walls, posts = np.reshape(arena.walls, (-1, 5)), np.reshape(arena.posts, (-1, 3))
@@ -71,9 +72,8 @@ def rooms(arena: Arena, radius: float) -> Array:
     shapely.prepare(edge := floor.boundary)
     near = shapely.STRtree(solid).query(solid, "dwithin", 2 * radius)[0]
     joined = (np.bincount(near, minlength=len(solid)) > 1) | shapely.dwithin(edge, solid, 2 * radius)
-    found = shapely.get_parts(
-        floor.buffer(-radius, quad_segs=8) - shapely.union_all(shapely.buffer(solid[joined], radius))
-    )
+    barred = shapely.disjoint_subset_union_all(shapely.buffer(solid[joined], radius))
+    found = shapely.get_parts(floor.buffer(-radius, quad_segs=8) - barred)
     found = found[~shapely.is_empty(found)]
     return np.asarray(found[np.argsort(-shapely.area(found), kind="stable")])
 
@@ -88,7 +88,16 @@ def occupied(arena: Arena, radius: float, poses: Array) -> tuple[int, ...]:
 def within_reach(arena: Arena, radius: float, held: tuple[int, ...], other: float) -> Geometry:
     """Where a disc of the `other` radius can be touched by robots in these rooms."""
     reach = 0.98 * (radius + other)  # Shapely's curves are good to 1%, and none may reach through a thin wall
-    return _grown(shapely.MultiPolygon(list(rooms(arena, radius)[list(held)])), reach) & floor_of(arena)
+    grown = [_grown_room(room, reach) for room in rooms(arena, radius)[list(held)]]
+    return shapely.disjoint_subset_union_all(grown) & floor_of(arena)
+
+
+def _grown_room(room: Geometry, distance: float) -> Geometry:
+    """Its small holes shrink one by one, which takes a fraction of the time."""
+    holes = shapely.get_rings(room)[1:]
+    small = shapely.get_num_coordinates(holes) < _CORNERS_AT_ONCE
+    shrunk = shapely.get_parts(shapely.buffer(shapely.polygons(holes[small]), -distance))
+    return _grown(shapely.Polygon(room.exterior, list(holes[~small])), distance) - shapely.MultiPolygon(list(shrunk))
 
 
 def _grown(shape: Geometry, distance: float) -> Geometry:

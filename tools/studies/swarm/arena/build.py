@@ -124,7 +124,7 @@ def start_poses(robots: RobotSettings, radius: float, arena: Arena, seed: int, i
     if robots.region or in_any_room:
         region, floor = _narrowed(floor, robots.region, arena)
     else:
-        floor = shapely.union_all(rooms(arena, radius)[:1])
+        floor = next(iter(rooms(arena, radius)), shapely.Polygon())
         region, _ = _narrowed(floor.envelope.buffer(radius, join_style="mitre"), None, arena)
     others = scatter(arena, radius, region, floor, given, robots.count - len(given), seed)
     if len(given) + len(others) < robots.count:
