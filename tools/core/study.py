@@ -1,14 +1,14 @@
 """What a kind of experiment provides. Runs, sweeps, reports and the viewer work on any study through this record.
 
 A study is a package in `STUDIES`, with its settings in `scenario.Scenario` and its record in `study.STUDY`. The
-record's methods import what they need when called, so that a sweep's worker never loads the plotting library.
+record's functions are imported when first called, so that a sweep's worker never loads the plotting library.
 """
 
 from __future__ import annotations
 
 import pkgutil
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from hal.exact.rules import Array
@@ -22,53 +22,43 @@ from tools.core.scenario.schema import BaseScenario
 
 if TYPE_CHECKING:
     from tools.core.report.page import Page
-    from tools.core.report.paper import Paper
 
 PAPERS = {"monee": "swarm", "tmaze": "tmaze", "worms": "worms"}
-"""The study behind each name that `reproduce` takes."""
+"""The study behind each name that `reproduce` takes. It has the experiments and claims in `reproduce.PAPER`."""
 
 _Scenario = TypeVar("_Scenario", bound=BaseScenario)
 
 
-class Study(ABC, Generic[_Scenario]):
+@dataclass(frozen=True, kw_only=True)
+class Study(Generic[_Scenario]):
     goal: str
     """The key of the summary by which a run is better, the higher it is."""
+    check: Callable[[_Scenario], None] = lambda scenario: None
+    """Raises a `UserError` for whatever only shows once the world is built, such as robots that do not fit."""
+    warm_up: Callable[[_Scenario], None]
+    """Compiles what `run` needs, before a sweep fans out."""
+    run: Callable[[_Scenario, RunFolder, Options, Progress], dict[str, Any]]
+    """Runs or resumes it, and writes its files. The summary's single values are the columns of a sweep's table."""
+    headline: Callable[[_Scenario, dict[str, Any]], str]
+    """From the summary, the few lines that a person reads at the end."""
+    label: Callable[[_Scenario, str], str]
+    """A key of the summary, or a column of the timeline, in plain words with its unit."""
+    report: Callable[[_Scenario, RunFolder], Page]
+    compare: Callable[[Page, Sequence[Arm]], None] = lambda page, arms: None
+    """Adds the study's own figures to the report of a sweep."""
+    film: Callable[[_Scenario, RunFolder], Film]
+    best_so_far: Callable[[_Scenario, dict[str, Array], dict[str, Array]], Film] | None = None
+    """If it evolves in generations: what `--watch` shows of the latest one, from its state and the timeline."""
 
-    def check(self, scenario: _Scenario) -> None:
-        """Raise a `UserError` for whatever only shows once the world is built, such as robots that do not fit."""
 
-    @abstractmethod
-    def warm_up(self, scenario: _Scenario) -> None:
-        """Compile what `run` needs, before a sweep fans out."""
+class Deferred:
+    """Stands in for a module of functions, and imports it when one is called. mypy is shown the real module."""
 
-    @abstractmethod
-    def run(self, scenario: _Scenario, folder: RunFolder, options: Options, progress: Progress) -> dict[str, Any]:
-        """Run or resume it, and write its files. The summary's single values are the columns of a sweep's table."""
+    def __init__(self, module: str) -> None:
+        self._module = module
 
-    @abstractmethod
-    def headline(self, scenario: _Scenario, summary: dict[str, Any]) -> str:
-        """The few lines that a person reads at the end."""
-
-    def label(self, scenario: _Scenario, key: str) -> str:
-        """A key of the summary, or a column of the timeline, in plain words with its unit."""
-        return key.replace("_", " ")
-
-    @abstractmethod
-    def report(self, scenario: _Scenario, folder: RunFolder) -> Page: ...
-
-    def compare(self, page: Page, arms: Sequence[Arm]) -> None:
-        """Add the study's own figures to the report of a sweep."""
-
-    @abstractmethod
-    def film(self, scenario: _Scenario, folder: RunFolder) -> Film: ...
-
-    def best_so_far(self, scenario: _Scenario, state: dict[str, Array], timeline: dict[str, Array]) -> Film:
-        """For a study that evolves in generations: what `--watch` shows of the latest one."""
-        raise NotImplementedError
-
-    def paper(self) -> Paper:
-        """For a study in `PAPERS`: the experiments and claims that `reproduce` repeats."""
-        raise NotImplementedError
+    def __getattr__(self, function: str) -> Callable[..., Any]:
+        return lambda *arguments: pkgutil.resolve_name(f"{self._module}:{function}")(*arguments)
 
 
 def study_named(name: str) -> Study[Any]:

@@ -1,5 +1,6 @@
 """A reproduction's folder: what was asked for, a sweep for each scenario, and the report with its verdicts."""
 
+import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -11,8 +12,8 @@ from tools.core.files import write_csv, write_json, write_text
 from tools.core.report.page import Page
 from tools.core.report.paper import Claim, Experiment, Paper
 from tools.core.run.arm import Arm
-from tools.core.scenario.load import load
-from tools.core.study import PAPERS, study_named
+from tools.core.scenario.load import STUDIES, load
+from tools.core.study import PAPERS
 from tools.core.typed import Section, read_json, validate
 from tools.sweep.engine import seed_range
 from tools.sweep.folder import Sweep
@@ -27,7 +28,7 @@ def rows(claims: Sequence[Claim]) -> list[tuple[str, ...]]:
 def find_paper(name: str) -> Paper:
     if name not in PAPERS:
         raise UserError(f"{name} is not a paper that can be reproduced: {suggest(name, PAPERS)}")
-    paper: Paper = study_named(PAPERS[name]).paper()
+    paper: Paper = pkgutil.resolve_name(f"{STUDIES[PAPERS[name]]}.reproduce:PAPER")
     return paper
 
 

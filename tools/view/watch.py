@@ -116,7 +116,9 @@ class _BestSoFar(Playback):
 
     def _film(self) -> Film:
         self._filmed, self._due = self.news, time.monotonic() + _NEW_BEST_EVERY_S
-        film = study_named(self._scenario.study).best_so_far(self._scenario, *self._filmed)
+        best_so_far = study_named(self._scenario.study).best_so_far
+        assert best_so_far, "a study that evolves in generations has one"
+        film = best_so_far(self._scenario, *self._filmed)
         return film if self._chosen is None else film.chosen(self._chosen)
 
     def frame(self, robot: int | None, seen: int | None) -> Frame | None:

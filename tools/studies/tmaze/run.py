@@ -41,7 +41,7 @@ def run(scenario: Scenario, folder: RunFolder, _options: Options, progress: Prog
     }
 
 
-def headline(summary: dict[str, Any]) -> str:
+def headline(_scenario: Scenario, summary: dict[str, Any]) -> str:
     rows = (
         f"{member['states']:6}  {member['success']:7.3f}{'  best.json' * (member['states'] == summary['best_states'])}"
         for member in summary["front"]

@@ -35,6 +35,10 @@ def film(scenario: Scenario, folder: RunFolder) -> Film:
     return Episode(scenario, state, timeline, state["best"], "The best so far")
 
 
+def best_so_far(scenario: Scenario, state: State, timeline: Mapping[str, Array]) -> Film:
+    return Episode(scenario, state, timeline, state["best"], "The best so far")
+
+
 class Episode(Rerun):
     def __init__(
         self,

@@ -24,7 +24,7 @@ _MARKERS = {"relaxed": "o", "left": "^", "right": "v", "both": "s"}
 def report(scenario: Scenario, folder: RunFolder) -> Page:
     page, worm, evolution = Page(f"{scenario.name}, seed {scenario.seed}"), scenario.worm, scenario.evolution
     seconds, dna = scenario.dish.beats * worm.beat_s, last_generation(scenario, folder)
-    page.lead(headline(folder.summary() or {}).splitlines()[0])
+    page.lead(headline(scenario, folder.summary() or {}).splitlines()[0])
     page.text(
         f"{evolution.population} worms with {worm.joints} joints and {worm.dna_length} genes, each "
         f"{(worm.joints + 1) * worm.segment_length:.3g} m long, crawl for {seconds:g} s. The crossover is "

@@ -32,7 +32,7 @@ def run(scenario: Scenario, folder: RunFolder, _options: Options, progress: Prog
     }
 
 
-def headline(summary: dict[str, Any]) -> str:
+def headline(_scenario: Scenario, summary: dict[str, Any]) -> str:
     return (
         f"The best worm travels {summary['best_distance']:.3f} m, and the average one {summary['mean_distance']:.3f} m."
         f"\nIts gait: {', '.join(summary['best_dna'])}"
