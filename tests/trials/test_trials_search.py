@@ -211,3 +211,9 @@ def test_a_khepera_earns_through_its_serial_driver_what_it_did_in_the_simulator(
             emulator.terminate()
     simulated = np.loadtxt(tmp_path / "episodes.csv", delimiter=",", skiprows=1)[0, 1]
     assert deployed == pytest.approx(simulated, rel=0.15) and simulated > 0.03
+
+
+def test_a_search_whose_generations_fit_is_not_refused_at_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr("tools.studies.swarm.trials.MAX_OUTCOME_BYTES", 20_000)
+    run = search(tmp_path, "run", settings={"evolution.test_episodes": 100}, ticks=1)
+    assert len((run.folder / "episodes.csv").read_text().splitlines()) == 101

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, mod
 from hal.errors import UserError, suggest
 
 MAX_FILE_BYTES = 256 * 2**20
+MAX_TOML_BYTES = 4 * 2**20  # which takes seconds to parse
 MAX_NESTING = 16
 
 
@@ -102,20 +103,21 @@ def lower_keys(value: Any, depth: int = 0) -> Any:
     return [lower_keys(item, depth + 1) for item in value] if isinstance(value, list) else value
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            content = file.read(most + 1)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.")
+    if len(content) > most:
+        limit = f"{most // 2**20} MB" if most >= 2**20 else f"{most // 2**10} kB"
+        raise UserError(f"{path} is larger than the limit of {limit}.")
     return content
 
 
-def _read(path: Path, language: str, parse: Callable[[str], Any]) -> Any:
+def _read(path: Path, language: str, parse: Callable[[str], Any], most: int) -> Any:
     try:
-        return lower_keys(parse(read_bytes(path).decode("utf-8-sig")))
+        return lower_keys(parse(read_bytes(path, most).decode("utf-8-sig")))
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text: save it again with the encoding UTF-8.") from None
     except RecursionError:
@@ -124,13 +126,13 @@ def _read(path: Path, language: str, parse: Callable[[str], Any]) -> Any:
         raise UserError(f"{path} is not valid {language}: {error}.") from None
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    table: dict[str, Any] = _read(path, "TOML", tomllib.loads)
+def read_toml(path: Path, most: int = MAX_TOML_BYTES) -> dict[str, Any]:
+    table: dict[str, Any] = _read(path, "TOML", tomllib.loads, most)
     return table
 
 
 def read_json(path: Path) -> Any:
-    return _read(path, "JSON", lambda text: json.loads(text, object_pairs_hook=_table))
+    return _read(path, "JSON", lambda text: json.loads(text, object_pairs_hook=_table), MAX_FILE_BYTES)
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -20,6 +20,8 @@ DICTIONARIES = {
 }
 """OpenCV's, and how many markers each has."""
 ANCHORS_NEEDED = 4
+MAX_PIXELS = 8192
+"""Along a side of a frame."""
 _THINNEST = 0.02  # a triangle's height over its base
 
 MarkerHeight = Annotated[float, Field(ge=0, le=1)]
@@ -53,7 +55,9 @@ class CameraSettings(Section):
     marker_height: MarkerHeight = 0.05
     height: float | None = Field(default=None, ge=0.1, le=30)
     """Of the camera above the floor. A calibrated lens gives it."""
-    resolution: list[Annotated[int, Field(ge=120, le=8192)]] = Field(default=[1920, 1080], min_length=2, max_length=2)
+    resolution: list[Annotated[int, Field(ge=120, le=MAX_PIXELS)]] = Field(
+        default=[1920, 1080], min_length=2, max_length=2
+    )
     """What a camera is asked for."""
 
     def _check_id(self, key: str, marker: object) -> None:

@@ -1,18 +1,22 @@
 """Where frames come from: a camera, a stream, a video or a still picture. Only the newest frame is ever kept."""
 
 import itertools
+import math
 import mimetypes
 import threading
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from hal.errors import UserError
 from hal.exact.rules import Array
+from tools.robots.camera_settings import MAX_PIXELS
 
 _SETTLING_FRAMES = 20  # a webcam's first frames are dark, while it finds its exposure
 _STILL_FPS = 10.0
@@ -41,7 +45,22 @@ class Source:
             self._open_camera(int(name) if numbered else name, resolution)
         elif not self.still:
             self._capture.open(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        if self._longer_side() > MAX_PIXELS:
+            self._capture.release()
+            raise UserError(f"{self.name} is larger than the limit of {MAX_PIXELS:,} pixels a side: scale it down.")
         self.fps = self._capture.get(cv2.CAP_PROP_FPS) if self._capture.get(cv2.CAP_PROP_FPS) > 0 else _STILL_FPS
+
+    def _longer_side(self) -> float:
+        """From the header, before any frame takes memory. What has none is refused when it is read."""
+        if not self.still:
+            return max(self._capture.get(side) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+        try:
+            with warnings.catch_warnings(action="ignore"), Image.open(self._path) as image:
+                return max(image.size)
+        except Image.DecompressionBombError:
+            return math.inf
+        except (OSError, ValueError):
+            return 0
 
     def _open_camera(self, device: int | str, resolution: Sequence[int]) -> None:
         self._capture.open(device)

@@ -20,6 +20,7 @@ from tools.core.typed import Section, lower_keys, merged, nested, read_toml, val
 STUDIES = {name: f"tools.studies.{name}" for name in ("swarm", "trials", "tmaze", "worms")}
 """The package of each kind of experiment: see `tools.core.study`."""
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
+_MAX_BYTES = 64 * 2**20  # enough for the most walls and start poses, as a run writes them
 _Scenario = TypeVar("_Scenario", bound=BaseScenario)
 
 
@@ -105,7 +106,7 @@ def _named_tables(scenario: BaseScenario) -> dict[str, dict[str, Any]]:
 
 def _read(path: Path) -> Any:
     """A file's settings, on top of those of the built-in scenario that its `base` names."""
-    if not (table := read_toml(path)):
+    if not (table := read_toml(path, _MAX_BYTES)):
         raise UserError(f"{path} has no settings: start one with `swarmloop init monee > {path}`.")
     if "base" not in table:
         return table

@@ -18,6 +18,7 @@ from tools.core.pins import NAMED_BY, Pin, require, unknown
 from tools.core.scenario.schema import BaseScenario
 from tools.core.typed import KeyProblem, Section, matching, read_bytes
 from tools.studies.swarm.arena.settings import (
+    MAX_CORNERS,
     MAX_SIZE,
     ArenaSettings,
     Coordinate,
@@ -289,6 +290,8 @@ class Scenario(SwarmSettings):
     def _within_limits(self) -> Self:
         if sum(task.pucks for task in self.tasks.values()) > MAX_PUCKS:
             raise KeyProblem("tasks", f"have more pucks than the limit of {MAX_PUCKS:,}: lower their pucks")
+        if sum(len(zone.polygon or ()) for zone in self.zones.values()) > MAX_CORNERS:
+            raise KeyProblem("zones", f"have more corners than the limit of {MAX_CORNERS:,}: simplify their polygons")
         # A saved run can be read without its plugins, though not run.
         if (absent := self._unknown()) and not self.plugins:
             raise KeyProblem(*next(iter(absent.items())))

@@ -42,7 +42,7 @@ def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progr
     settings, search = scenario.evolution, TrialsSearch(scenario, options.threads)
     state = evolve(search, settings.generations, scenario, folder, progress, search.has_reached_target)
     trials, finalists, seeds = search.trials, search.finalists(state), range(1, settings.test_episodes + 1)
-    (scores,) = trials.run(finalists[:1], seeds).score
+    (scores,) = search.scores(finalists[:1], seeds)
     trials.save(finalists[0], folder / "best.json")
     save_population(folder / "population.json", trials.scenario, finalists)
     write_csv(folder / "episodes.csv", ["seed", "score"], zip(seeds, scores.tolist(), strict=True))

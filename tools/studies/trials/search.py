@@ -85,4 +85,9 @@ class TrialsSearch:
         """The likeliest genomes, best first. A score in training flatters the lucky, so they meet on new seeds."""
         genomes = np.concatenate([[state["best"]], state["leaders"], self._algorithm.finalists(state, _LEADERS)])
         seeds = _training_seeds(np.random.default_rng([self._seed, 0]), self._settings.test_episodes)
-        return np.asarray(genomes[best_first(self.trials.run(genomes, seeds).score.mean(axis=1))])
+        return np.asarray(genomes[best_first(self.scores(genomes, seeds).mean(axis=1))])
+
+    def scores(self, genomes: Array, seeds: Sequence[int]) -> Array:
+        """(genomes, seeds), a generation's worth at a time, so that a search cannot run out of room at its very end."""
+        size = max(1, self._settings.population * self._settings.episodes // len(genomes))
+        return np.hstack([self.trials.run(genomes, seeds[at : at + size]).score for at in range(0, len(seeds), size)])

@@ -34,10 +34,8 @@ class _RosMap(BaseModel, allow_inf_nan=False):
 
 def _read_yaml(path: Path) -> dict[str, Any]:
     """Every single value is left as text, so that what is not ours to read cannot be in error."""
-    if len(content := read_bytes(path)) > _MAX_YAML_BYTES:
-        raise UserError(f"{path} is larger than the limit of {_MAX_YAML_BYTES // 1024} kB for a ROS map's YAML.")
     try:
-        table = yaml.load(content, yaml.BaseLoader)
+        table = yaml.load(read_bytes(path, _MAX_YAML_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None
     if not isinstance(table, dict):

@@ -27,6 +27,8 @@ from tools.robots.body_file import BodyFile, SpreadSettings, load_body
 
 MIN_SIZE, MAX_SIZE = 0.01, 2000
 MAX_WALLS = 100_000
+MAX_CORNERS = 10_000
+"""Of the outline, and of all the zones together."""
 
 Coordinate = Annotated[float, Field(ge=-MAX_SIZE, le=2 * MAX_SIZE)]
 ZoneName = Annotated[
@@ -76,7 +78,7 @@ def _a_polygon(points: list[list[float]]) -> list[list[float]]:
 
 
 Circle = Annotated[list[Coordinate], AfterValidator(_a_circle)]
-Polygon = Annotated[list[list[Coordinate]], Field(max_length=10_000), AfterValidator(_a_polygon)]
+Polygon = Annotated[list[list[Coordinate]], Field(max_length=MAX_CORNERS), AfterValidator(_a_polygon)]
 
 
 class ZoneSettings(Section):
