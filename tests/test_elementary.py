@@ -5,7 +5,7 @@ import pytest
 
 from hal.exact.elementary import atan2, cos, exp, log, sin
 from hal.exact.rules import f32, lanes
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 
 INF, NAN = np.inf, np.nan
 DRAW = np.random.default_rng(0)

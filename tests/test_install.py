@@ -86,11 +86,20 @@ def test_the_command_and_its_processes_ignore_the_users_own_modules(swarmloop, t
 
 
 def test_without_numba_a_simulation_is_refused_in_plain_words(tmp_path):
-    code = "import sys; sys.modules.update(numba=None); from tools.cli import main; main()"
+    code = "import sys; sys.modules.update(numba=None, llvmlite=None); from tools.cli import main; main()"
     done = subprocess.run(
         [sys.executable, "-P", "-c", code, "run", "monee"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.returncode == 2 and "This needs numba" in done.stderr
+    assert done.returncode == 2 and "This needs llvmlite" in done.stderr
+
+
+def test_a_swarm_that_is_compiled_runs_without_importing_numba(tmp_path):
+    code = "import sys, swarmloop; print(swarmloop.run('monee', ticks=9, report=False).summary['digest'])"
+    first, again = (
+        subprocess.check_output([sys.executable, "-P", "-c", block + code], cwd=tmp_path)
+        for block in ("", "import sys; sys.modules.update(numba=None); ")
+    )
+    assert first == again
 
 
 def test_help_loads_no_heavy_library():

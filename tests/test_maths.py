@@ -7,7 +7,7 @@ from scipy import stats
 from hal.exact import maths, rng
 from hal.exact.rules import LANES, f32, indices, lanes
 from hal.wheels import WheelLimits, limit
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 
 FLOATS = st.floats(width=32)
 

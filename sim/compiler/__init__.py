@@ -1,7 +1,5 @@
-"""Turns rules (see `hal.exact.rules`) into machine code with numba."""
+"""Turns rules (see `hal.exact.rules`) into machine code with numba, which is only imported if there is any to make."""
 
-from sim.compiler import lanes as lanes
-from sim.compiler.kernels import Kernel, compiled
 from sim.compiler.linking import native
 
-__all__ = ["Kernel", "compiled", "native"]
+__all__ = ["native"]

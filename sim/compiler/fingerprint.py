@@ -5,26 +5,37 @@ or the folder of the source, and it does change with a constant that was compute
 """
 
 import hashlib
-from collections import defaultdict
+import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import llvmlite
+import llvmlite.binding as llvm
 import numpy as np
 
-from hal.exact.rules import RULES
+from hal.exact.rules import LANES, RULES
 
-EMITTERS: defaultdict[Any, list[str]] = defaultdict(list)
-"""For each function that the compiler emits by itself, the hashes of the files that say how."""
+_SETTINGS = "BOUNDSCHECK", "OPT", "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX"
+_EMITTERS = "formulas", "hooks", "instructions", "kernels", "lanes", "records"
 
 
 @cache
-def file_hash(path: str) -> str:
-    """Ask while the file is being imported, so that a later edit goes unseen here as it does in Python."""
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+def toolchain() -> str:
+    """A hash of the compiler, its settings and the processor. It does not import numba, which takes a while."""
+    processor = [llvm.get_process_triple(), llvm.get_host_cpu_name()]
+    with suppress(RuntimeError):  # where LLVM cannot tell, the name says it all
+        processor.append(llvm.get_host_cpu_features().flatten())
+    sources = [Path(__file__).with_name(f"{name}.py").read_bytes() for name in _EMITTERS]
+    versions = sys.version, version("numba"), llvmlite.__version__
+    settings = LANES, [os.environ.get(f"NUMBA_{name}") for name in _SETTINGS]
+    return hashlib.sha256(b"".join([*sources, repr((versions, settings, processor)).encode()])).hexdigest()[:24]
 
 
 @cache
@@ -53,6 +64,11 @@ class Fingerprints(dict[Callable[..., Any], str]):
         self[function] = hashlib.sha256(text.encode()).hexdigest()
         return self[function]
 
+    def entry_name(self, function: Callable[..., Any], arguments: object) -> str:
+        """In the cache, for a function and a description of its arguments' types."""
+        parts = toolchain(), self[function], arguments
+        return f"{function.__name__.strip('<>')}_{hashlib.sha256(repr(parts).encode()).hexdigest()[:24]}"
+
     def _named(self, scope: dict[str, Any], names: tuple[str, ...]) -> str:
         found = []
         for name in names:
@@ -64,7 +80,7 @@ class Fingerprints(dict[Callable[..., Any], str]):
     def _describe(self, value: Any, names: tuple[str, ...]) -> str:
         """`names` are the attributes that may be read from it."""
         if isinstance(value, FunctionType):
-            return self[value] if value in RULES else f"{value.__qualname__}{EMITTERS.get(value)}"
+            return self[value] if value in RULES else value.__qualname__
         if isinstance(value, np.number):
             return value.dtype.char + value.tobytes().hex()
         if isinstance(value, np.ndarray | np.generic):
@@ -79,3 +95,9 @@ class Fingerprints(dict[Callable[..., Any], str]):
             members = list(value) if issubclass(value, Enum) else getattr(value, "_field_defaults", "")
             return f"{value.__module__}.{value.__qualname__}{getattr(value, '_fields', '')}{members}"
         return getattr(value, "__name__", type(value).__name__)  # numba has its own code for it, or refuses it
+
+
+def reached_by(function: Callable[..., Any]) -> Fingerprints:
+    """That of a function, and of each rule that it may call."""
+    (reached := Fingerprints())[function]
+    return reached

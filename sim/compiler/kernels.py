@@ -1,51 +1,47 @@
-"""Compiled entry points, each kept under a hash of all that went into it.
+"""Compiles rules with numba, and keeps plain functions over arrays as kernels that Python calls.
 
-This file, `lanes` and `linking` use numba's private interfaces. So its version is capped, and `selftest` checks them.
+This file and those that emit code use numba's private interfaces. So its version is capped, and `selftest` checks them.
 """
 
 import gc
-import hashlib
 import logging
 import pickle
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
-from pathlib import Path
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import llvmlite.binding
 import numba
+from llvmlite import ir
 from numba.core import codegen, compiler, registry, serialize
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
-from hal.exact.rules import LANES, RULES
-from sim.compiler.cache import cached, has_entry
-from sim.compiler.fingerprint import Fingerprints, file_hash
+from hal.exact.rules import RULES
+from sim.compiler import instructions as instructions
+from sim.compiler.cache import cached
+from sim.compiler.fingerprint import Fingerprints, reached_by
 
 # Without numba's runtime there is no reference counting, and no allocation. Division follows IEEE 754.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_CORE = [file_hash(str(Path(__file__).with_name(f"{name}.py"))) for name in ("kernels", "lanes", "linking")]
 _registered: dict[Callable[..., Any], str] = {}
 """The rules that numba has been told of, each with its fingerprint at the time."""
 
 
-@cache
-def _processor() -> Any:
-    return registry.cpu_target.target_context.codegen().magic_tuple()
-
-
-def toolchain() -> str:
-    """A hash of the compiler, its settings and the processor."""
-    versions = sys.version, numba.__version__, llvmlite.__version__
-    settings = LANES, numba.config.BOUNDSCHECK, numba.config.OPT
-    return hashlib.sha256(repr((_CORE, versions, settings, _processor())).encode()).hexdigest()[:24]
-
-
 class _InlinedLibrary(codegen.JITCodeLibrary):
     """A called rule is always inlined, so it is only tidied here, and is optimised in the kernel that calls it."""
+
+    def add_ir_module(self, module: Any) -> None:
+        """Most loops are a few rounds long. Unrolled, each would have two ends for the processor to guess wrong."""
+        hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.runtime.disable")])
+        loop = module.add_metadata([hint])
+        loop.operands = loop, hint
+        for block in (block for function in module.functions for block in function.blocks):
+            if block.terminator.opname == "br":
+                block.terminator.set_metadata("llvm.loop", loop)
+        super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -74,11 +70,13 @@ class _InlinedPipeline(compiler.Compiler):
         super().__init__(typing, target, _InlinedLibrary(target.codegen(), "rule"), *rest)
 
 
+INLINED = {**_OPTIONS, "pipeline_class": _InlinedPipeline}
+
+
 def _register(function: Callable[..., Any], fingerprint: str) -> None:
     """Let compiled code call a rule. If it has changed since, numba must forget what it compiled of it."""
     if function not in _registered:
-        options = {**_OPTIONS, "forceinline": True, "pipeline_class": _InlinedPipeline}
-        overload(function, jit_options=options, strict=False)(lambda *_, **__: function)
+        overload(function, jit_options={**INLINED, "forceinline": True}, strict=False)(lambda *_, **__: function)
     elif _registered[function] != fingerprint:
         typing = registry.cpu_target.typing_context
         typing.refresh()
@@ -93,7 +91,7 @@ def _announce() -> None:
 
 
 @contextmanager
-def _compiling() -> Iterator[None]:
+def _enabled() -> Iterator[None]:
     """Ignores NUMBA_DISABLE_JIT, as some rules exist only compiled, and saves the garbage collector's time."""
     disabled, collecting = vars(numba.config)["DISABLE_JIT"], gc.isenabled()
     vars(numba.config)["DISABLE_JIT"] = False
@@ -106,8 +104,19 @@ def _compiling() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def compiling(function: Callable[..., Any]) -> Iterator[None]:
+    """While it lasts, numba can compile this function and the rules that it calls."""
+    _announce()
+    with global_compiler_lock, _enabled():
+        for called, fingerprint in reached_by(function).items():
+            if called in RULES:
+                _register(called, fingerprint)
+        yield
+
+
 def _dispatcher(function: Callable[..., Any]) -> Any:
-    with _compiling():
+    with _enabled():
         return numba.njit(nogil=True, **_OPTIONS)(function)
 
 
@@ -136,53 +145,27 @@ class Kernel:
 
     def compile(self, *example: Any) -> Any:
         """numba's result for arguments of the same types as these."""
-        return Version(self.function, tuple(map(numba.typeof, example)), Fingerprints()).load()
-
-
-class Version:
-    """A kernel for arguments of these types, which need not have been compiled yet."""
-
-    def __init__(self, function: Callable[..., Any], kinds: tuple[Any, ...], known: Fingerprints) -> None:
-        """Versions that are made at the same moment can share the fingerprints that are `known`."""
-        self.function, self.kinds = function, kinds
-        parts = toolchain(), known[function], [_describe(kind) for kind in kinds]
-        self.name = f"{function.__name__.strip('<>')}_{hashlib.sha256(repr(parts).encode()).hexdigest()[:24]}"
-        self._loaded = compiled(function).versions
-
-    @cached_property
-    def reached(self) -> Fingerprints:
-        """Its function, and each rule that it may call."""
-        (reached := Fingerprints())[self.function]
-        return reached
-
-    @property
-    def missing(self) -> bool:
-        return self.name not in self._loaded and not has_entry(self.name)
-
-    def load(self, wait: bool = True) -> Any:
-        """numba's result. Unless it may `wait`, it raises `filelock.Timeout` while another process is compiling it."""
+        kinds = tuple(map(numba.typeof, example))
+        name = Fingerprints().entry_name(self.function, [_describe(kind) for kind in kinds])
         with global_compiler_lock:
-            if self.name not in self._loaded:
-                stored = cached(self.name, self._build, wait)
-                if self.name not in self._loaded:
+            if name not in self.versions:
+                stored = cached(name, lambda: self._build(name, kinds))
+                if name not in self.versions:
                     target = registry.cpu_target.target_context
-                    self._loaded[self.name] = compiler.CompileResult._rebuild(target, *pickle.loads(stored))
-        return self._loaded[self.name]
+                    self.versions[name] = compiler.CompileResult._rebuild(target, *pickle.loads(stored))
+        return self.versions[name]
 
-    def _build(self) -> bytes:
-        _announce()
+    def _build(self, name: str, kinds: tuple[Any, ...]) -> bytes:
         # A process finds machine code by its symbol, so each version is compiled under a name of its own.
-        source, name = self.function, self.name
+        source = self.function
         function = FunctionType(source.__code__, source.__globals__, name, source.__defaults__, source.__closure__)
         function.__qualname__ = name
-        with _compiling():
-            for called in RULES & self.reached.keys():
-                _register(called, self.reached[called])
-            (dispatcher := _dispatcher(function)).compile(self.kinds)
-        result = dispatcher.overloads[self.kinds]
+        with compiling(source):
+            (dispatcher := _dispatcher(function)).compile(kinds)
+        result = dispatcher.overloads[kinds]
         if result.library.has_dynamic_globals:
             raise TypeError(f"{source.__name__} reads a large or scattered global array: put that in its state")
-        self._loaded[name] = result
+        self.versions[name] = result
         return bytes(serialize.dumps(result._reduce()))
 
 

@@ -4,7 +4,6 @@ Indexing a float32 array with a `Block` in the last place gives `Lanes`, and ari
 operation per lane. LLVM splits a vector that is wider than the processor's, so the bits are the same everywhere.
 """
 
-import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +17,6 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import models, register_model
 
 from hal.exact import rules
-from sim.compiler.fingerprint import EMITTERS, file_hash
 
 _I1, _I32, _I64, _F32 = ir.IntType(1), ir.IntType(32), ir.IntType(64), ir.FloatType()
 _NUMBER = (types.Float, types.Integer)
@@ -84,8 +82,6 @@ def primitive(function: Any, typer: Callable[..., Any]) -> Callable[[Any], Any]:
     """
 
     def decorate(emit: Any) -> Any:
-        EMITTERS[function].append(file_hash(inspect.getfile(emit)))
-
         def key() -> None:
             """Keeps this lowering apart from numba's own for the same function."""
 

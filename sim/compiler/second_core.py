@@ -1,15 +1,15 @@
 """The child process of `together`."""
 
-import pickle
+import ast
 import pkgutil
 from contextlib import suppress
 
 from hal.child import Parent
 from sim.compiler.fingerprint import Fingerprints
-from sim.compiler.kernels import Version
+from sim.compiler.machine_code import Version
 from sim.compiler.together import compile_unclaimed
 
 if __name__ == "__main__":
-    for rule, kinds in iter(Parent().receive, None):
+    for rule, shape in iter(Parent().receive, None):
         with suppress(Exception):  # the parent will meet the same fault, and report it
-            compile_unclaimed([Version(pkgutil.resolve_name(rule), pickle.loads(bytes.fromhex(kinds)), Fingerprints())])
+            compile_unclaimed([Version(pkgutil.resolve_name(rule), ast.literal_eval(shape), Fingerprints())])

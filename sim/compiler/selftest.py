@@ -6,15 +6,15 @@ fails, instead of giving other results.
 
 from collections.abc import Callable
 from functools import cache, partial
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from hal.errors import UserError
 from hal.exact.rules import HALF, LANES, ZERO, Array, Hook, choose, f32, floor, lanes, rule, sqrt, which, wrapped, zeros
 from sim.compiler.cache import cached
-from sim.compiler.kernels import toolchain
+from sim.compiler.fingerprint import toolchain
 
 _COUNT = 2 * LANES
 
@@ -44,9 +44,11 @@ def _outcome(link: Callable[..., Hook]) -> tuple[bytes, list[int]]:
 
 def check(link: Callable[[Callable[..., Any], Any], Hook]) -> bytes:
     """`link` binds a rule to its state and compiles it. Returns an empty entry for the cache."""
-    advice = f"The compiler fails its self-test with numba {numba.__version__}: reinstall swarmloop, which picks numba."
+    advice = f"The compiler fails its self-test with numba {version('numba')}: reinstall swarmloop, which picks numba."
     try:
         found = _outcome(link)
+    except ModuleNotFoundError:
+        raise
     except Exception as error:
         raise UserError(f"{advice} ({type(error).__name__}: {str(error).strip().splitlines()[:1]})") from error
     if found != _outcome(partial):

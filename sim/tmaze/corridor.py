@@ -10,7 +10,7 @@ from hal.exact.rng import branch
 from hal.exact.rules import HALF, ONE, ZERO, Array, Value, f32, lesser, rule
 from hal.infrared import Infrared, infrared, to_raw
 from onboard.brains.junction import LEFT_SIDE, LIGHT_SENSORS, RIGHT_SIDE, forward, wall_ahead
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 from sim.space.arena import COS, SIN, X, Y, through_box, to_frame
 from sim.space.robots import place_sensor, sensor_frames
 from sim.tmaze.light import ambient, jitter

@@ -8,7 +8,7 @@ from hal.exact.rng import branch
 from hal.exact.rules import ONE, ZERO, Array, choose, f32, lanes, padded, rule
 from onboard.brains.junction import LIGHT_SENSORS, choice
 from onboard.brains.machine import Shape, step
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 from sim.tmaze.corridor import MAX_TICKS, Drives
 from sim.tmaze.light import noisy
 

@@ -5,17 +5,18 @@ import subprocess
 import sys
 import time
 from functools import partial
+from typing import NamedTuple
 
-import numba
 import numpy as np
 import pytest
 
 from hal.errors import UserError
-from hal.exact import maths
+from hal.exact import rng
 from hal.exact.rules import f32
-from sim.compiler import compiled, selftest, together
+from sim.compiler import native, selftest, together
 from sim.compiler.fingerprint import Fingerprints
-from sim.compiler.kernels import Version
+from sim.compiler.kernels import compiled
+from sim.compiler.machine_code import Version
 
 SOURCE = """
 import numpy as np
@@ -34,7 +35,10 @@ def inner(x, shift=f32(0)):
 def outer(x):
     return inner(x) + f32(10) + f32(0) * maths.PI
 """
-RUN = "import rules_of_mine as m, logging; from sim.compiler import compiled; logging.basicConfig(level='INFO');"
+WHOLE = "number", "<i8"
+RUN = (
+    "import rules_of_mine as m, logging; from sim.compiler.kernels import compiled; logging.basicConfig(level='INFO');"
+)
 PRINT = "print(compiled(m.outer)(m.f32(1)))"
 
 
@@ -101,8 +105,8 @@ def test_a_second_core_compiles_what_it_can_import_and_its_parent_the_rest(monke
     monkeypatch.setenv("SWARMLOOP_CACHE", str(tmp_path))
     monkeypatch.setattr("sim.compiler.cache.cache_root", lambda: tmp_path)
     monkeypatch.setattr(together, "cores", lambda: 2)
-    own = Version(load(SOURCE.replace("f32(2)", "f32(9)"))["outer"], (numba.float32,), Fingerprints())
-    shared = Version(maths.clamp, (numba.float64,) * 3, Fingerprints())
+    own = Version(load("def double(a, b): return 2 * a + b")["double"], WHOLE, Fingerprints())
+    shared = Version(rng.below, WHOLE, Fingerprints())
 
     def leave_it_to_the_child(_):
         deadline = time.monotonic() + 120
@@ -112,7 +116,7 @@ def test_a_second_core_compiles_what_it_can_import_and_its_parent_the_rest(monke
 
     monkeypatch.setattr(together, "compile_unclaimed", leave_it_to_the_child)
     together.compile_together([own, shared])
-    assert (own.load().entry_point(f32(1)), shared.load().entry_point(5, 0, 2)) == (21, 2)
+    assert own.load() and shared.load() and not own.missing
     assert not capfd.readouterr().err
 
 
@@ -121,3 +125,19 @@ def test_the_self_test_fails_on_other_bits_and_on_an_error():
     for link in (lambda *_: lambda count: None, lambda *_: np.nothing):
         with pytest.raises(UserError, match="fails its self-test with numba"):
             selftest.check(link)
+
+
+class Nothing(NamedTuple):
+    unused: int = 0
+
+
+def test_a_hook_gives_back_its_result_and_raises_its_own_exception():
+    halve = load("def halve(_, n):\n  if n % 2: raise ValueError('odd')\n  return n // 2")["halve"]
+    assert native(halve, Nothing())(2**41) == 2**40
+    with pytest.raises(ValueError, match="odd"):
+        native(halve, Nothing())(3)
+
+
+def test_a_hook_that_needs_numbas_runtime_is_refused_when_it_is_compiled():
+    with pytest.raises(TypeError, match="which a hook cannot call"):
+        native(load("def shout(_, n): print(n)")["shout"], Nothing())

@@ -9,9 +9,8 @@ from scipy import stats
 import swarmloop
 from hal.bodies import BODIES
 from hal.errors import UserError
-from onboard.plugins.arrays import _think
 from onboard.plugins.files import read_all, using
-from sim.compiler import compiled
+from sim.compiler import machine_code
 from tests.plugins.plugin_rigs import SMALL, controller, go, write
 from tests.swarm.swarms import busy, engine_for, run_to
 from tools.core.controller_file import load_controller
@@ -81,9 +80,9 @@ def test_parameters_are_saved_deployed_and_not_compiled_in(tmp_path):
     source = controller("return self.parameters.speed * 2, self.genes[0]", "genome_size = 1", FORMS[1])
     plugin = write(tmp_path, source + '\n    parameters = {"speed": 0.01}')
     go(tmp_path / "a", plugin, 5)
-    versions = set(compiled(_think).versions)
+    versions = set(machine_code.loaded)
     go(out := tmp_path / "b", plugin, 5, {"parameters.speed": 0.04})
-    assert set(compiled(_think).versions) == versions
+    assert set(machine_code.loaded) == versions
     assert json.loads((tmp_path / "a/best.json").read_text())["parameters"] == {"speed": 0.01}
     assert "[parameters]\nspeed = 0.01" in (tmp_path / "a/scenario.toml").read_text()
     with using(read_all(plugin)):

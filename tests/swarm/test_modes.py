@@ -7,8 +7,7 @@ import pytest
 from swarms import VARIANTS, assert_carries_on, assert_same, busy, engine_for, run_to, state_of
 
 from onboard.journal import HATCHED
-from sim import tick
-from sim.compiler import compiled
+from sim.compiler import machine_code
 from sim.engines.fused import Fused
 from sim.engines.stepped import Stepped
 
@@ -40,9 +39,9 @@ def test_a_run_carries_on_from_one_mode_to_another(variant):
 
 def test_a_swarm_of_another_size_is_not_compiled_again():
     engine_for(busy())
-    compiled_so_far = set(compiled(tick.observe).versions)
+    compiled_so_far = set(machine_code.loaded)
     engine_for(busy({"robots.count": 700, "arena.width": 9.0}), threads=2)
-    assert set(compiled(tick.observe).versions) == compiled_so_far
+    assert set(machine_code.loaded) == compiled_so_far
 
 
 def test_a_full_journal_drops_nothing():

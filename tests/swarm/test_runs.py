@@ -195,7 +195,7 @@ def test_the_facade_names_a_file_that_hides_one_of_ours(tmp_path):
 def test_it_runs_with_no_writable_cache(tmp_path):
     (tmp_path / "file").touch()
     code = (
-        "import numpy as np; from hal.exact.maths import tanh; from sim.compiler import compiled;"
+        "import numpy as np; from hal.exact.maths import tanh; from sim.compiler.kernels import compiled;"
         "print(round(compiled(tanh)(np.float32(1)), 3))"
     )
     homeless = {key: value for key, value in os.environ.items() if key not in ("XDG_CACHE_HOME", "SWARMLOOP_CACHE")}

@@ -6,7 +6,7 @@ import scipy
 from hal.exact.rng import normal
 from hal.exact.rules import ONE, ZERO, Array, f32
 from onboard.schmitt import schmitt
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 from sim.tmaze.light import jitter
 
 

@@ -10,7 +10,7 @@ from hal.exact.rng import below, branch
 from hal.exact.rules import Array, rule
 from onboard.brains.machine import NEXT, Shape, row_start
 from onboard.brains.machine_genes import mutate, randomise
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 from tools.studies.tmaze.operators import Breeding, Population, copy, resize
 
 FAMILY = 5

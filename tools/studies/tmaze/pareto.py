@@ -8,7 +8,7 @@ from hal.exact.rng import below, branch, uniform
 from hal.exact.rules import Array, Value, rule
 from onboard.brains.machine import Shape, genes_per_state
 from onboard.brains.machine_genes import mutate, randomise
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 from tools.studies.tmaze.operators import Breeding, Population, copy, cross, resize
 
 GROUP = 4

@@ -6,7 +6,7 @@ from hal.exact.rng import below, branch, stream
 from hal.exact.rules import Array, f32
 from onboard.brains.machine import Shape, machine_shape
 from onboard.brains.machine_genes import randomise
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 from sim.tmaze.corridor import Drives, DrivingNoise, drive
 from sim.tmaze.maze import TASKS, task_named
 from sim.tmaze.trials import SENSES, TrialBatch, count_errors, new_scratch

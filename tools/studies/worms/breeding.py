@@ -2,7 +2,7 @@
 
 from hal.exact.rng import below, branch, uniform
 from hal.exact.rules import Array, f32, rule
-from sim.compiler import compiled
+from sim.compiler.kernels import compiled
 
 CROSSOVERS = ("halves", "in-place", "random")
 _HALVES, _IN_PLACE = 0, 1
