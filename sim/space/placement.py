@@ -1,6 +1,7 @@
 """Where robots start."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,30 +50,48 @@ def _neighbours(points: Array, others: Array, distance: float) -> Array:
     return count
 
 
-def scatter(
-    arena: Arena, radius: float, region: Region, within: Geometry, taken: Array, count: int, seed: int
-) -> Array:
-    """Random poses for `count` robots in a region and `within` a shape, clear of walls and of those `taken`.
+class Sites(NamedTuple):
+    """The free points of a lattice, from which each seed draws one for each of the `robots`."""
 
-    There are fewer if no more fit. They are drawn from a hexagonal lattice, which gets finer until they fit or the
-    robots touch. Throwing them in one by one would jam with the floor only half covered.
+    robots: int
+    places: Array
+    """(free points, 2)."""
+    numbers: Array
+    """Theirs among all its `points`, each of which has its own random numbers."""
+    points: int
+
+    def draw(self, seed: int) -> Array:
+        """A pose for each robot."""
+        if not self.robots:
+            return np.zeros((0, 3))
+        lots, turns = np.random.Philox(rng.stream(seed, 0, rng.START)).random_raw((2, self.points))
+        lots = lots[self.numbers] / 2.0**64
+        lowest = np.flatnonzero(lots <= np.partition(lots, self.robots - 1)[self.robots - 1])
+        drawn = lowest[np.argsort(lots[lowest], kind="stable")[: self.robots]]
+        drawn = np.sort(drawn) if self.robots > _LARGE_SWARM else drawn
+        return np.column_stack([self.places[drawn], (2 * (turns[self.numbers[drawn]] / 2.0**64) - 1) * np.pi])
+
+
+def free_sites(arena: Arena, radius: float, region: Region, within: Geometry, taken: Array, count: int) -> Sites:
+    """For `count` robots in a region and `within` a shape, clear of walls and of those `taken`, or as many as fit.
+
+    The lattice is hexagonal, and gets finer until they fit or the robots touch. Throwing them in one by one would jam
+    with the floor only half covered.
     """
     left, bottom = max(region[0], radius + arena.rounding), max(region[1], radius + arena.rounding)
     width = min(region[2], arena.width - radius - arena.rounding) - left
     height = min(region[3], arena.height - radius - arena.rounding) - bottom
     if count <= 0 or width < 0 or height < 0:
-        return np.zeros((0, 3))
+        return Sites(robots=0, places=np.zeros((0, 2)), numbers=np.zeros(0, int), points=0)
     touching = 2 * radius + 2 * arena.rounding
     spacing = max(math.sqrt(width * height / (_SITES_PER_ROBOT * count + 4096)), touching)
     walls = index_walls(arena, 4 * radius)
     while True:
         row, column = np.mgrid[: int(height / spacing / 0.867) + 1, : int(width / spacing) + 1].reshape(2, -1)
-        lots, turns = np.random.Philox(rng.stream(seed, 0, rng.START)).random_raw((2, len(row))) / 2.0**64
         x, y = left + (column + row % 2 / 2) * spacing, bottom + row * spacing * 0.867
-        sites = np.stack([x, y, (2 * turns - 1) * np.pi], axis=1)
+        places = np.stack([x, y], axis=1)
         free = (x <= left + width) & are_clear(walls, x.astype(f32), y.astype(f32), radius)
-        free = np.flatnonzero(free & contains(within, x, y) & (_neighbours(sites, taken, touching) == 0))
-        if len(free) >= count or spacing == touching or len(sites) > _MOST_SITES:
-            drawn = free[np.argsort(lots[free], kind="stable")[:count]]
-            return np.asarray(sites[np.sort(drawn) if count > _LARGE_SWARM else drawn])
+        free = np.flatnonzero(free & contains(within, x, y) & (_neighbours(places, taken, touching) == 0))
+        if len(free) >= count or spacing == touching or len(places) > _MOST_SITES:
+            return Sites(robots=min(count, len(free)), places=places[free], numbers=free, points=len(places))
         spacing = max(spacing / 2, touching)

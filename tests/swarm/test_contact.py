@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from hal.bodies import BODIES
 from sim.setup import Setup
 from sim.space.arena import Arena, Wall, gap_squared
-from sim.space.placement import scatter
+from sim.space.placement import free_sites
 from sim.space.rooms import floor_of
 from sim.world import World
 
@@ -93,7 +93,7 @@ FUNNEL = Arena(2, 2, (Wall(0, 0.4, 1.5, 1, 0), Wall(0, 1.6, 1.5, 1, 0)), posts=(
 
 
 def crush(seed, body=EPUCK, count=50):
-    poses = scatter(FUNNEL, body.radius, (0, 0.72, 0.7, 1.28), floor_of(FUNNEL), np.zeros((0, 3)), count, seed)
+    poses = free_sites(FUNNEL, body.radius, (0, 0.72, 0.7, 1.28), floor_of(FUNNEL), np.zeros((0, 3)), count).draw(seed)
     poses[:, 2] /= 6
     return poses
 

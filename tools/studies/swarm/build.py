@@ -69,9 +69,7 @@ def setup(scenario: Scenario, poses: Array | None = None) -> Setup:
     scenario.require_plugins()
     arena, body, radio = build_arena(scenario.arena, scenario.zones), scenario.design.body, scenario.radio
     if poses is None:
-        poses = start_poses(
-            scenario.robots, body.radius, arena, scenario.seed, in_any_room=bool(scenario.migrated_from)
-        )
+        poses = start_poses(scenario.robots, body.radius, arena, bool(scenario.migrated_from))(scenario.seed)
     rewards = {at: find("reward", task.reward) for at, task in enumerate(scenario.tasks.values()) if task.reward}
     diagonal, design = math.hypot(arena.width, arena.height), scenario.design
     built = Setup(

@@ -1,6 +1,7 @@
 """From settings to an arena, the robots' first poses and the places where pucks may appear."""
 
 import logging
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
@@ -13,7 +14,7 @@ from hal.exact.rules import Array, f32
 from sim.space.areas import Area
 from sim.space.arena import Arena, Wall, are_clear, index_walls
 from sim.space.contours import border_length, trace
-from sim.space.placement import first_misplaced, scatter
+from sim.space.placement import first_misplaced, free_sites
 from sim.space.rooms import (
     Geometry,
     contains,
@@ -114,7 +115,8 @@ def _listed_poses(robots: RobotSettings, radius: float, arena: Arena) -> Array:
     return given
 
 
-def start_poses(robots: RobotSettings, radius: float, arena: Arena, seed: int, in_any_room: bool) -> Array:
+def start_poses(robots: RobotSettings, radius: float, arena: Arena, in_any_room: bool) -> Callable[[int], Array]:
+    """What gives the robots' first poses for a seed."""
     if not in_any_room and is_tangled(arena, radius, _MOST_CLOSE_PAIRS):
         raise UserError(
             f"The arena's walls, posts and outline are more tangled than the limit of {_MOST_CLOSE_PAIRS:,} pairs "
@@ -126,13 +128,13 @@ def start_poses(robots: RobotSettings, radius: float, arena: Arena, seed: int, i
     else:
         floor = next(iter(rooms(arena, radius)), shapely.Polygon())
         region, _ = _narrowed(floor.envelope.buffer(radius, join_style="mitre"), None, arena)
-    others = scatter(arena, radius, region, floor, given, robots.count - len(given), seed)
-    if len(given) + len(others) < robots.count:
+    sites = free_sites(arena, radius, region, floor, given, robots.count - len(given))
+    if len(given) + sites.robots < robots.count:
         raise UserError(
-            f"robots.count is {robots.count:,}, but only {len(given) + len(others):,} fit: "
+            f"robots.count is {robots.count:,}, but only {len(given) + sites.robots:,} fit: "
             f"lower it, or enlarge {'robots.region' if robots.region else 'the arena'}."
         )
-    return np.concatenate([given, others])
+    return lambda seed: np.concatenate([given, sites.draw(seed)])
 
 
 def warn_if_sealed(arena: Arena, radius: float, poses: Array) -> None:
