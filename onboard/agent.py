@@ -1,5 +1,7 @@
 """One robot of a swarm: a program as a controller, with a radio."""
 
+from copy import deepcopy
+
 import numpy as np
 
 from hal.exact.rules import zeros
@@ -51,7 +53,7 @@ class Agent:
         self._open_mail()
         self._step(0, 1, self.tick)
         self.tick += 1
-        self.news = take(self._journal) if self._journal.size[0] else self._no_news
+        self.news = deepcopy(take(self._journal)) if self._journal.size[0] else self._no_news
         if (genome := int(self._outbox.genome[0])) != SILENT:
             self._radio.send(Broadcast(self._robot, genome, self._credits.copy(), self._genes.copy()))
         return self._wiring.command()

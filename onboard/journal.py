@@ -30,6 +30,6 @@ def empty_journal(rows: int, tasks: int, genes: int) -> Journal:
 
 
 def take(journal: Journal) -> Entries:
-    """What has been written, leaving the journal empty."""
+    """What has been written, leaving the journal empty. These are views, which hold until it is written again."""
     size, journal.size[0] = journal.size[0], 0
-    return Entries(*(column[:size].copy() for column in journal.entries))
+    return Entries(*(column[:size] for column in journal.entries))

@@ -29,9 +29,10 @@ class Events(NamedTuple):
 
 def in_order(parts: Sequence[tuple[Entries, Array]]) -> Events:
     """At least one journal's entries and their distances, by tick and then by robot."""
-    facts, *rest = (np.concatenate(column) for column in zip(*((*entries, far) for entries, far in parts), strict=True))
-    order = np.lexsort((facts[:, ROBOT], facts[:, TICK]))
-    return Events(facts[order], *(column[order] for column in rest))
+    tables = zip(*((*entries, far) for entries, far in parts), strict=True)
+    facts, *rest = (np.concatenate(column) if len(parts) > 1 else column[0] for column in tables)
+    order = np.argsort(facts[:, TICK] * (facts[:, ROBOT].max(initial=0) + 1) + facts[:, ROBOT], kind="stable")
+    return Events(*(column.take(order, axis=0) for column in (facts, *rest)))
 
 
 def no_broadcasts(world: World, program: Program) -> Snapshot:

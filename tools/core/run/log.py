@@ -12,14 +12,6 @@ from hal.exact.rules import Array
 from tools.core.files import replacing, writing
 
 
-def csv_lines(line: str, *columns: Array) -> str:
-    """`line` is a format, with a % for each column."""
-    table = np.empty((len(columns[0]), len(columns)), object)
-    for index, column in enumerate(columns):
-        table[:, index] = column
-    return (line + "\n") * len(table) % tuple(table.ravel().tolist())
-
-
 class Log:
     def __init__(self, path: Path, mark: Array | None) -> None:
         """`mark` is what `mark()` gave at the checkpoint, if there is one. Nothing is written yet."""
@@ -47,8 +39,8 @@ class Log:
         if not self._length:
             self.write(header + "\n")
 
-    def write(self, text: str) -> None:
-        if content := text.encode():
+    def write(self, text: str | bytes) -> None:
+        if content := text.encode() if isinstance(text, str) else text:
             with writing(self._path, "ab") as file:
                 file.write(content)
             self._length, self._crc = self._length + len(content), zlib.crc32(content, self._crc)

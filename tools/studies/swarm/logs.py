@@ -10,13 +10,21 @@ from onboard.snapshot import Snapshot
 from sim.engines.engine import Events, Logged
 from sim.tally import BIN_TICKS
 from sim.world import World
+from tools.core.run.csv_lines import csv_lines
 from tools.core.run.folder import RunFolder
-from tools.core.run.log import Log, Table, csv_lines, header_of
+from tools.core.run.log import Log, Table, header_of
 from tools.studies.swarm.scenario import Scenario
 from tools.studies.swarm.supervision.logged import LoggedValues
 
 BEST_SHARE = 0.05
 """The best genome is chosen among the lives that end in this last part of the run."""
+
+
+def _unmatched(facts: Array, credits: Array, tick: int) -> Array:
+    """Which of some lives, in order, ended lately and with more credits than any later one."""
+    totals = sum(credits.T.astype(float), np.zeros(len(credits)))
+    later = np.append(np.maximum.accumulate(totals[::-1])[::-1][1:], -np.inf)
+    return np.asarray((facts[:, TICK] >= (1 - BEST_SHARE) * tick) & (totals > later))
 
 
 class RunLogs:
@@ -93,19 +101,20 @@ class RunLogs:
             self._state[name] = np.concatenate([self._state[name], more])
 
     def _keep(self, prefix: str, rows: Array) -> None:
-        self._state |= {name: table[rows] for name, table in self._state.items() if name.startswith(prefix)}
+        self._state |= {
+            name: table.compress(rows, axis=0) for name, table in self._state.items() if name.startswith(prefix)
+        }
 
     def record(self, events: Events, logged: Logged, world: World, since: int) -> None:
         """Record what happened from tick `since` up to the world's present one."""
         hatched = events.facts[:, HATCHED] == 1
-        facts, credits, genes, distance = (column[~hatched] for column in events)
-        self._extend(open_facts=facts, open_credits=credits, open_distance=distance)
-        self._extend(best_facts=facts, best_credits=credits, best_genes=genes)
-        self._extend(hatchings=events.facts[hatched], parents=events.facts[hatched, PARENT])
-        totals = self._state["best_credits"].sum(axis=1, dtype=float)
-        later = np.append(np.maximum.accumulate(totals[::-1])[::-1][1:], -np.inf)
-        recent = self._state["best_facts"][:, TICK] >= (1 - BEST_SHARE) * world.tick
-        self._keep("best", recent & (totals > later))
+        died, hatchings = np.flatnonzero(~hatched), events.facts.compress(hatched, axis=0)
+        facts, credits = events.facts.take(died, axis=0), events.credits.take(died, axis=0)
+        self._extend(open_facts=facts, open_credits=credits, open_distance=events.distance[died])
+        self._extend(hatchings=hatchings, parents=hatchings[:, PARENT])
+        best = died[_unmatched(facts, credits, world.tick)]
+        self._extend(best_facts=events.facts[best], best_credits=events.credits[best], best_genes=events.genes[best])
+        self._keep("best", _unmatched(self._state["best_facts"], self._state["best_credits"], world.tick))
         self._write_timeline(world, logged, np.arange(since // BIN_TICKS, world.tick // BIN_TICKS))
         self._write_lives(world.tick - self._fertile_ticks)
 
@@ -139,22 +148,22 @@ class RunLogs:
         counts = (np.bincount(row, weights, len(bins))[: len(bins)] for weights in (received > 0, received, None))
         *earned, active = world.take_tally(bins).T
         held = np.vstack([*[active / (ends - bins * BIN_TICKS)] * self._counts_active, held])
-        line = ",".join(["%d", *["%.12g"] * len(self._tasks), "%d", "%d", "%d", *["%r"] * len(held)])
-        self._timeline.write(csv_lines(line, ends, *earned, *counts, *held))
+        forms = ["%d", *["%.12g"] * len(self._tasks), "%d", "%d", "%d", *["%r"] * len(held)]
+        self._timeline.write(csv_lines(forms, ends, *earned, *counts, *held))
         self._keep("hatchings", row == len(bins))
 
     def _write_lives(self, before: int) -> None:
         done = self._state["open_facts"][:, TICK] < before
         if not done.any():
             return
-        facts, credits, distance = (table[done] for table in self._group("open"))
+        facts, credits, distance = (table.compress(done, axis=0) for table in self._group("open"))
         parents, order = self._state["parents"], np.argsort(facts[:, GENOME])
         row = order[np.minimum(np.searchsorted(facts[order, GENOME], parents), len(order) - 1)]
         counted = facts[row, GENOME] == parents
         offspring = np.bincount(row[counted], minlength=len(facts))
-        line = ",".join([*["%d"] * 5, *["%.9g"] * len(self._tasks), "%.4f", "%d"])
+        forms = [*["%d"] * 5, *["%.9g"] * len(self._tasks), "%.4f", "%d"]
         self._lives.write(
-            csv_lines(line, *facts[:, [GENOME, PARENT, ROBOT, BORN, TICK]].T, *credits.T, distance, offspring)
+            csv_lines(forms, *facts[:, [GENOME, PARENT, ROBOT, BORN, TICK]].T, *credits.T, distance, offspring)
         )
         self._state["parents"] = parents[~counted]
         self._keep("open", ~done)

@@ -7,8 +7,9 @@ import numpy as np
 from hal.exact.rules import Array
 from onboard.snapshot import Snapshot, fill
 from sim.world import World
+from tools.core.run.csv_lines import csv_lines
 from tools.core.run.folder import RunFolder
-from tools.core.run.log import Log, csv_lines
+from tools.core.run.log import Log
 
 FILE = "poses.csv"
 
@@ -32,7 +33,8 @@ class PoseLog:
 
     def record(self, world: World) -> None:
         if world.tick % self._every == 0:
-            self._log.write(csv_lines(f"{world.tick},%d,%.9g,%.9g,%.6f", np.arange(world.count), *world.poses().T))
+            columns = np.full(world.count, world.tick), np.arange(world.count), *world.poses().T
+            self._log.write(csv_lines(("%d", "%d", "%.9g", "%.9g", "%.6f"), *columns))
 
     def save(self) -> Snapshot:
         return {"poses_mark": self._log.mark()}
