@@ -38,7 +38,7 @@ COMMANDS = {
 }
 _TAKE_PLUGINS = {"run", "sweep", "evaluate", "init", "check", "show", "view", "deploy", "join", "replay"}
 _SIMULATORS_LIBRARIES = {"numba", "llvmlite", "scipy", "matplotlib", "shapely", "contourpy", "PIL", "yaml"}
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # imports make some 300,000, and hardly any garbage
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make some 300,000, and hardly any garbage
 
 
 class _Commands(click.Group):

@@ -21,7 +21,6 @@ import numpy as np
 from hal.exact.formula import Formula
 from hal.exact.rules import RULES, Array, Hook
 from sim.compiler import selftest
-from sim.compiler.fingerprint import Fingerprints
 from sim.compiler.machine_code import Shape, Version
 from sim.compiler.together import compile_together
 
@@ -50,13 +49,12 @@ class _Packed:
         self._kept: list[Any] = [hook]  # whatever the words point to
         self._hooks: list[tuple[Version, Array]] = []
         self._seen: dict[int, tuple[Shape, list[int]]] = {}
-        self._fingerprints = Fingerprints()
         version, self.address = self._bind(hook)
         compile_together([version, *(inner for inner, _ in self._hooks)])
         for inner, addresses in self._hooks:
             addresses[0] = inner.load()
         self.entry = _prototype(version.arity)(version.load())
-        del self._seen, self._fingerprints
+        del self._seen
 
     def _store(self, words: list[int]) -> int:
         """Returns their address."""
@@ -66,7 +64,7 @@ class _Packed:
     def _bind(self, hook: "partial[Any]") -> tuple[Version, int]:
         """What to compile, and the address of its state."""
         kind, words = self._lay_out(*hook.args)
-        return Version(hook.func, kind, self._fingerprints), self._store(words)
+        return Version(hook.func, kind), self._store(words)
 
     def _lay_out(self, value: Any) -> tuple[Shape, list[int]]:
         """Its shape, and the words that stand for it in a record."""

@@ -18,6 +18,7 @@ Shape: TypeAlias = tuple[Any, ...]
 
 loaded: dict[str, int] = {}
 """The address of each version that this process has, by its name."""
+_name = cache(Fingerprints().entry_name)  # hooks are our own rules, whose constants never change
 _loading = threading.RLock()
 
 
@@ -31,17 +32,15 @@ def _engine() -> Any:
         give_way = ctypes.CDLL(None).sched_yield
     llvm.add_symbol(YIELD, ctypes.cast(give_way, ctypes.c_void_p).value)
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-    # This memory manager keeps a file's code and constants together, as their relative addresses need.
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine, use_lmm=True)
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
 
 
 class Version:
     """A rule for a state of this shape, perhaps not compiled yet. Its other arguments are whole numbers."""
 
-    def __init__(self, function: Callable[..., Any], shape: Shape, known: Fingerprints) -> None:
-        """Versions that are made at the same moment can share the fingerprints that are `known`."""
+    def __init__(self, function: Callable[..., Any], shape: Shape) -> None:
         self.function, self.shape, self.arity = function, shape, function.__code__.co_argcount - 1
-        self.name = known.entry_name(function, shape)
+        self.name = _name(function, shape)
 
     @property
     def missing(self) -> bool:

@@ -105,8 +105,8 @@ def test_a_second_core_compiles_what_it_can_import_and_its_parent_the_rest(monke
     monkeypatch.setenv("SWARMLOOP_CACHE", str(tmp_path))
     monkeypatch.setattr("sim.compiler.cache.cache_root", lambda: tmp_path)
     monkeypatch.setattr(together, "cores", lambda: 2)
-    own = Version(load("def double(a, b): return 2 * a + b")["double"], WHOLE, Fingerprints())
-    shared = Version(rng.below, WHOLE, Fingerprints())
+    own = Version(load("def double(a, b): return 2 * a + b")["double"], WHOLE)
+    shared = Version(rng.below, WHOLE)
 
     def leave_it_to_the_child(_):
         deadline = time.monotonic() + 120
