@@ -14,9 +14,8 @@ import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import asdict
-from multiprocessing.connection import Connection, Listener
-from queue import Empty, SimpleQueue
-from threading import Thread
+from multiprocessing.connection import Connection
+from queue import Empty
 from typing import Any
 
 from hal.child import ENDING_SIGNALS, Parent
@@ -28,7 +27,8 @@ from hal.drivers.wire import LinkError, PortError, StopError
 from hal.errors import UserError
 from hal.guard import LEASE_S, Guard, unconfirmed
 from hal.link.alerts import Alerts
-from hal.link.channel import VERSION, receive, send
+from hal.link.callers import Callers
+from hal.link.channel import receive, send
 from hal.robot import Calibration, Command, Senses
 from hal.uri import Uri, parse
 
@@ -59,6 +59,12 @@ class RobotLink:
     @property
     def stays(self) -> bool:
         return self._kept or self._unconfirmed
+
+    @property
+    def uri_to_follow(self) -> Uri | None:
+        """That of a port which is opened again if it is lost, and may then be another device."""
+        driver = self._driver
+        return driver.uri if driver and not self._kept else None
 
     def serve(self, connection: Connection) -> None:
         """One controller, from the start of its turn to the stop after it has gone."""
@@ -217,32 +223,21 @@ def _leave(*_: object) -> None:
     sys.exit()
 
 
-def _accept(listener: Listener, link: RobotLink, callers: "SimpleQueue[Connection]") -> None:
-    with suppress(OSError):
-        while True:
-            caller = listener.accept()
-            with suppress(OSError):
-                send(caller, VERSION, link.busy)
-            callers.put(caller)
-
-
 def main(address: str) -> None:
-    parent = Parent(detached=True)
+    parent, link = Parent(detached=True), RobotLink()
     for number in ENDING_SIGNALS:
         signal.signal(number, _leave)
-    callers: SimpleQueue[Connection] = SimpleQueue()
     try:
-        listener = Listener(address, backlog=8)
+        callers = Callers(address, lambda: link.busy, lambda: link.uri_to_follow)
     except OSError:
         return  # another command has just started a link to this port
-    with listener, closing(RobotLink()) as link, suppress(Empty):
-        Thread(target=_accept, args=(listener, link, callers), daemon=True).start()
+    with closing(callers), closing(link), suppress(Empty):
         parent.send("listening")
-        with callers.get(timeout=_FIRST_CALL_S) as caller:
+        with callers.waiting.get(timeout=_FIRST_CALL_S) as caller:
             link.serve(caller)
         while link.stays:
             try:
-                with callers.get(timeout=_IDLE_S) as caller:
+                with callers.waiting.get(timeout=_IDLE_S) as caller:
                     link.serve(caller)
             except Empty:
                 link.idle()

@@ -15,6 +15,7 @@ import serial
 from rigs import emulator, eventually, link_process
 
 from hal.drivers.wire import LinkError, PortError, StopError
+from hal.link.channel import address
 from hal.link.client import release
 from hal.robot import LED_RING, Command
 from hal.uri import connect, parse
@@ -103,6 +104,17 @@ def test_closing_stops_the_wheels_puts_the_leds_out_and_frees_the_port():
         eventually(lambda: not emulated.firmware.leds)
         with connect(emulated.uri) as robot:
             assert robot.body.name == "epuck1"
+
+
+def test_a_link_process_follows_its_robot_to_a_new_device_name():
+    """Or the robot that gets the old name would be refused as in use, and this one could not be found."""
+    with emulator("khepera2", faults=FaultRates(disconnect=1e-12)) as emulated, connect(emulated.uri) as robot:
+        link, before = link_process(emulated.uri), address(parse(emulated.uri))
+        emulated.cable.unplugged = True
+        eventually(lambda: not emulated.cable.unplugged)
+        set_going(robot, emulated.firmware)
+        expected = sorted([before, address(parse(emulated.uri))])  # this controller's connection, and the listener
+        eventually(lambda: sorted(end.laddr for end in link.net_connections("unix") if end.laddr) == expected)
 
 
 def test_a_port_that_another_program_holds_is_refused():
