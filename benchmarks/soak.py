@@ -21,6 +21,8 @@ import psutil
 import swarmloop
 from benchmarks.timing import Row
 from hal.bodies import BODIES
+from hal.link.client import release
+from hal.uri import parse
 from sim.emulators import FIRMWARES
 from sim.emulators.cable import Cable, FaultRates
 from sim.emulators.server import Emulator
@@ -79,17 +81,21 @@ def _megabytes(process: psutil.Process) -> float:
 
 
 def _watch(launcher: psutil.Popen) -> tuple[np.ndarray, set[psutil.Process], int]:
-    """Megabytes and descriptors of the whole family whenever it was complete, all who were in it, and the kills."""
-    samples, everyone, lots, kills = [], set(), random.Random(1), 0
+    """Megabytes and descriptors of the whole family whenever it was complete, all who were in it, and the kills.
+
+    A link process that outlives its robot's is no longer the launcher's descendant, but still one of the family.
+    """
+    samples, everyone, lots, kills = [], {launcher}, random.Random(1), 0
+    kill_at = time.monotonic() + _MISHAP_S
     while launcher.poll() is None:
         with suppress(psutil.NoSuchProcess):
-            family = [launcher, *launcher.children(recursive=True)]
-            everyone.update(family)
+            everyone.update(launcher.children(recursive=True))
+            family = [process for process in everyone if process.is_running()]
             if len(family) >= 1 + ROBOTS + len(PHYSICAL):
                 samples.append([sum(map(_megabytes, family)), sum(p.num_fds() for p in family)])
-                if len(samples) % round(_MISHAP_S / _SAMPLE_S) == 0:
+                if time.monotonic() > kill_at:
                     lots.choice(launcher.children()).kill()
-                    kills += 1
+                    kills, kill_at = kills + 1, kill_at + _MISHAP_S
         time.sleep(_SAMPLE_S)
     return np.array(samples), everyone, kills
 
@@ -129,11 +135,13 @@ def measure() -> Iterator[Row]:
         samples, everyone, kills = _watch(launcher)
         if launcher.returncode:
             raise subprocess.CalledProcessError(launcher.returncode, command)
-        left, turning = len(psutil.wait_procs(everyone, timeout=5)[1]), lab.driving()
+        turning = lab.driving()
+        release(parse(uris[PHYSICAL.index("epuck2-wifi")]))  # whose connection is meant to stay open
+        left = len(psutil.wait_procs(everyone, timeout=5)[1])
         run = swarmloop.load(folder / "run")
         errors, rejoins = sum(robot["errors"] for robot in run.summary["physical"]), run.summary["rejoins"]
         survived = f"{errors:,} link errors, {kills} kills, {rejoins} rejoins"
-        yield f"Soak of {minutes:g} minutes", survived, "all come back", errors > 0 and rejoins >= kills
+        yield f"Soak of {minutes:g} minutes", survived, "all come back", errors > 0 and rejoins >= kills >= minutes - 1
         yield from _exercised(run, lab)
     _, early, _, late = (np.median(part, axis=0) for part in np.array_split(samples, 4))
     memory = f"{early[0]:.0f}, {late[0]:.0f} MB"
