@@ -6,6 +6,7 @@ or the folder of the source, and it does change with a constant that was compute
 
 import hashlib
 import os
+import platform
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,8 @@ import numpy as np
 
 from hal.exact.rules import LANES, RULES
 
+RELATIVE = sys.platform == "linux" and platform.machine() == "x86_64"
+"""Whether hooks reach their constants by relative addresses, and so must be loaded in one piece."""
 _SETTINGS = "BOUNDSCHECK", "OPT", "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX"
 _EMITTERS = "formulas", "hooks", "instructions", "kernels", "lanes", "records"
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import llvmlite.binding as llvm
 
 from sim.compiler.cache import cached, has_entry
-from sim.compiler.fingerprint import Fingerprints
+from sim.compiler.fingerprint import RELATIVE, Fingerprints
 from sim.compiler.team import YIELD
 
 Shape: TypeAlias = tuple[Any, ...]
@@ -32,7 +32,7 @@ def _engine() -> Any:
         give_way = ctypes.CDLL(None).sched_yield
     llvm.add_symbol(YIELD, ctypes.cast(give_way, ctypes.c_void_p).value)
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
-    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine, use_lmm=RELATIVE or None)
 
 
 class Version:

@@ -141,3 +141,13 @@ def test_a_hook_gives_back_its_result_and_raises_its_own_exception():
 def test_a_hook_that_needs_numbas_runtime_is_refused_when_it_is_compiled():
     with pytest.raises(TypeError, match="which a hook cannot call"):
         native(load("def shout(_, n): print(n)")["shout"], Nothing())
+
+
+class Table(NamedTuple):
+    cells: np.ndarray
+
+
+def test_a_hook_that_the_optimiser_turns_into_a_library_call_loads():
+    wipe, table = load("def wipe(own, n):\n  for i in range(n): own.cells[i] = 0")["wipe"], Table(np.ones(999, int))
+    native(wipe, table)(998)
+    assert table.cells.nonzero()[0].tolist() == [998]
