@@ -300,21 +300,35 @@ def _disc(pushing: _Pushing, entry: int) -> tuple[Value, Value, Value]:
 
 
 @rule
+def _moved_out(pushing: _Pushing, x: Value, y: Value, radius: Value) -> tuple[Value, Value]:
+    """A disc's place, once it has been moved out of each thing near the puck in hand in turn."""
+    walls = pushing.thread.scene.walls
+    for entry in range(pushing.robots.size[0] + pushing.pucks.size[0]):
+        other_x, other_y, other = _disc(pushing, entry)
+        distance, out_x, out_y = apart(x - other_x, y - other_y)
+        x, y = _moved(x, y, radius + other - distance, out_x, out_y)
+    for entry in listed_near(walls, x, y):
+        distance, out_x, out_y = away_from(walls.boxes[walls.listed[entry]], x, y)
+        x, y = _moved(x, y, radius - distance, out_x, out_y)
+    return x, y
+
+
+@rule
+def _moved(x: Value, y: Value, depth: Value, out_x: Value, out_y: Value) -> tuple[Value, Value]:
+    return (x + depth * out_x, y + depth * out_y) if depth > ZERO else (x, y)
+
+
+@rule
 def _slide(pushing: _Pushing, puck: int, step_x: Value, step_y: Value) -> None:
     """Take a step, along whatever is in the way. If that would still be into something, the puck stays."""
     walls, pucks = pushing.thread.scene.walls, pushing.thread.scene.pucks
     from_x, from_y, radius = pucks.x[puck], pucks.y[puck], pucks.radius[puck]
     x, y, discs = from_x + step_x, from_y + step_y, pushing.robots.size[0] + pushing.pucks.size[0]
     for _ in range(_ROUNDS):
-        for entry in range(discs):
-            other_x, other_y, other = _disc(pushing, entry)
-            distance, out_x, out_y = apart(x - other_x, y - other_y)
-            depth = greater(radius * _CLEARANCE + other - distance, ZERO)
-            x, y = x + depth * out_x, y + depth * out_y
-        for entry in listed_near(walls, x, y):
-            distance, out_x, out_y = away_from(walls.boxes[walls.listed[entry]], x, y)
-            depth = greater(radius * _CLEARANCE - distance, ZERO)
-            x, y = x + depth * out_x, y + depth * out_y
+        was = x, y
+        x, y = _moved_out(pushing, x, y, radius * _CLEARANCE)
+        if (x, y) == was:
+            break
     step_x, step_y = at_most(x - from_x, y - from_y, squared(step_x, step_y))
     x, y = from_x + step_x, from_y + step_y
     for entry in range(discs):
