@@ -62,7 +62,7 @@ def _running_in(folder: Path, scenario: BaseScenario, options: Options, watch: b
                     options = replace(options, tracker=feed.publisher.address)
                     if viewer:
                         viewer.backdrop = feed.layers
-                summary = execute(scenario, folder, options, viewer.following(progress) if viewer else progress)
+                summary = execute(scenario, folder, options, progress, viewer)
         except KeyboardInterrupt:
             raise KeyboardInterrupt(f"Add --resume to the same command to carry on in {folder}.") from None
         yield Run(folder, summary)

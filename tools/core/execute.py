@@ -12,6 +12,7 @@ from tools.core.run.folder import SUMMARY_FORMAT, RunFolder, locked
 from tools.core.run.options import Options
 from tools.core.run.plugins import for_run
 from tools.core.run.progress import Progress, silent
+from tools.core.run.watcher import Watcher
 from tools.core.scenario.schema import BaseScenario
 from tools.core.scenario.stored import continuing, with_copies
 from tools.core.study import study_named
@@ -21,7 +22,9 @@ def _say_edited(_key: str, path: Path, copy: Path) -> None:
     logging.getLogger("swarmloop").warning("%s has changed since this run began, so it goes on with %s.", path, copy)
 
 
-def execute(scenario: BaseScenario, path: Path, options: Options, progress: Progress = silent) -> dict[str, Any]:
+def execute(
+    scenario: BaseScenario, path: Path, options: Options, progress: Progress = silent, viewer: Watcher | None = None
+) -> dict[str, Any]:
     """Run `scenario` into the folder at `path`, and return its summary."""
     options.check_study(scenario.study)
     folder, study = RunFolder(path), study_named(scenario.study)
@@ -41,7 +44,7 @@ def execute(scenario: BaseScenario, path: Path, options: Options, progress: Prog
                 "study": scenario.study,
                 "scenario": scenario.name,
                 "seed": scenario.seed,
-                **study.run(scenario, folder, options, progress),
+                **study.run(scenario, folder, options, progress, viewer),
             }
             write_json(folder / "summary.json", summary)  # last, as it marks the run as finished
         if options.report and (ran or not (folder / "report.html").exists()):

@@ -17,6 +17,7 @@ from tools.core.run.arm import Arm
 from tools.core.run.folder import RunFolder
 from tools.core.run.options import Options
 from tools.core.run.progress import Progress
+from tools.core.run.watcher import Watcher
 from tools.core.scenario.load import STUDIES
 from tools.core.scenario.schema import BaseScenario
 
@@ -37,7 +38,7 @@ class Study(Generic[_Scenario]):
     """Raises a `UserError` for whatever only shows once the world is built, such as robots that do not fit."""
     warm_up: Callable[[_Scenario], None]
     """Compiles what `run` needs, before a sweep fans out."""
-    run: Callable[[_Scenario, RunFolder, Options, Progress], dict[str, Any]]
+    run: Callable[[_Scenario, RunFolder, Options, Progress, Watcher | None], dict[str, Any]]
     """Runs or resumes it, and writes its files. The summary's single values are the columns of a sweep's table."""
     headline: Callable[[_Scenario, dict[str, Any]], str]
     """From the summary, the few lines that a person reads at the end."""

@@ -11,8 +11,8 @@ from hal.exact.rules import Array
 from tools.core.files import write_text
 from tools.core.run.folder import RunFolder
 from tools.core.run.progress import Progress
+from tools.core.run.watcher import Watcher
 from tools.core.scenario.schema import BaseScenario
-from tools.view.watch import Viewer
 
 CHECKPOINT_EVERY_S = 10.0
 MAX_GENERATIONS = 1_000_000
@@ -45,6 +45,7 @@ def evolve(
     scenario: BaseScenario,
     folder: RunFolder,
     progress: Progress,
+    viewer: Watcher | None = None,
     until: Callable[[State], bool] = lambda state: False,
 ) -> State:
     """Run or resume `search` for `generations` or `until` it is done, write `timeline.csv` and return its state."""
@@ -69,8 +70,8 @@ def evolve(
             timeline[done] = search.step(following, done + 1)
             state, done = following, done + 1
             progress(done, generations)
-            if isinstance(progress, Viewer):
-                progress.generation(state, search.columns, timeline[:done])
+            if viewer:
+                viewer.generation(state, search.columns, timeline[:done], generations)
             if time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
                 save()
                 saved_at = time.monotonic()

@@ -3,15 +3,15 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from hal.exact.rules import Array
 from tools.core.film import Film
-from tools.core.picture import Frame, Layer, Region
+from tools.core.picture import Frame
 from tools.core.run.folder import RunFolder
-from tools.core.run.progress import Progress, silent
+from tools.core.run.watcher import Watcher
 from tools.core.scenario.schema import BaseScenario
 from tools.core.study import study_named
 from tools.view.films import film_of, outcome_of
@@ -25,25 +25,12 @@ _NEW_BEST_EVERY_S = 2.0
 _log = logging.getLogger("swarmloop")
 
 
-class Viewer:
-    """The `Progress` of a run that is being watched. A study that is handed one also tells it what there is to see."""
-
+class Viewer(Watcher):
     def __init__(self, scenario: BaseScenario, folder: RunFolder, port: int, resources: ExitStack) -> None:
-        self._progress: Progress = silent
         self.server: Server | None = None
-        self.backdrop: Callable[[Region], list[Layer]] = lambda region: []
-        """What a camera sees of a region of the floor just now."""
+        self.backdrop = lambda region: []
         self._best: _BestSoFar | None = None
-        self._total = 0.0
         self._scenario, self._folder, self._port, self._resources = scenario, folder, port, resources
-
-    def following(self, progress: Progress) -> Progress:
-        self._progress = progress
-        return self
-
-    def __call__(self, done: float, total: float) -> None:
-        self._progress(done, total)
-        self._total = total
 
     @property
     def present(self) -> bool:
@@ -67,11 +54,10 @@ class Viewer:
             time.sleep(0.02)
         return self.present
 
-    def generation(self, state: dict[str, Array], columns: Sequence[str], timeline: Array) -> None:
-        """Offline evolution has finished a generation, and will not change these arrays again."""
+    def generation(self, state: dict[str, Array], columns: Sequence[str], timeline: Array, last: int) -> None:
         news = state, dict(zip(columns, timeline.T, strict=True))
         if self._best is None:
-            self._best = _BestSoFar(self._scenario, news, int(self._total))
+            self._best = _BestSoFar(self._scenario, news, last)
             self.open_page(self._best)
         self._best.news = news
 

@@ -16,6 +16,7 @@ from tools.core.run.folder import RunFolder
 from tools.core.run.interrupts import deferred_interrupts
 from tools.core.run.options import Options
 from tools.core.run.progress import Progress
+from tools.core.run.watcher import Watcher
 from tools.core.scenario.load import changed
 from tools.studies.swarm import build
 from tools.studies.swarm.film.live import observed
@@ -36,7 +37,9 @@ def warm_up(scenario: Scenario) -> None:
     start(changed(scenario, small), Options()).advance(1)
 
 
-def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progress) -> dict[str, Any]:
+def run(
+    scenario: Scenario, folder: RunFolder, options: Options, progress: Progress, viewer: Watcher | None
+) -> dict[str, Any]:
     saved, program = folder.load_checkpoint(scenario), build.program(scenario)
     try:
         engine = start(scenario, options, saved)
@@ -70,7 +73,7 @@ def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progr
             if poses and world.tick > since:
                 poses.record(world)
 
-        onwards = observed(advance, engine, scenario, folder, progress)
+        onwards = observed(advance, engine, scenario, folder, viewer)
         with deferred_interrupts(engine.interrupt) as interrupted:
             stride, due = 1.0, time.monotonic() + CHECKPOINT_EVERY_S
             while world.tick < scenario.ticks and not (engine.ended or interrupted()):

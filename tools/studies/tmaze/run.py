@@ -6,6 +6,7 @@ from typing import Any
 from tools.core.run.folder import RunFolder
 from tools.core.run.options import Options
 from tools.core.run.progress import Progress
+from tools.core.run.watcher import Watcher
 from tools.evolve.loop import evolve
 from tools.studies.tmaze.front import best, finalists, front
 from tools.studies.tmaze.scenario import Scenario
@@ -23,8 +24,10 @@ def warm_up(scenario: Scenario) -> None:
         search.step(state, generation)
 
 
-def run(scenario: Scenario, folder: RunFolder, _options: Options, progress: Progress) -> dict[str, Any]:
-    state = evolve(MachineSearch(scenario), scenario.evolution.generations, scenario, folder, progress)
+def run(
+    scenario: Scenario, folder: RunFolder, _options: Options, progress: Progress, viewer: Watcher | None
+) -> dict[str, Any]:
+    state = evolve(MachineSearch(scenario), scenario.evolution.generations, scenario, folder, progress, viewer)
     by_size = finalists(scenario, state)
     members = front(by_size)
     for states in range(1, scenario.fsm.max_states + 1):  # a shorter run may have had another front

@@ -11,6 +11,7 @@ from tools.core.picture import CROWD
 from tools.core.run.folder import RunFolder
 from tools.core.run.options import Options
 from tools.core.run.progress import Progress
+from tools.core.run.watcher import Watcher
 from tools.core.scenario.load import changed
 from tools.core.scenario.stored import stored_table
 from tools.core.scenario.write import to_toml
@@ -38,9 +39,11 @@ def warm_up(scenario: Scenario) -> None:
     search.step(search.start(), 1)
 
 
-def run(scenario: Scenario, folder: RunFolder, options: Options, progress: Progress) -> dict[str, Any]:
+def run(
+    scenario: Scenario, folder: RunFolder, options: Options, progress: Progress, viewer: Watcher | None
+) -> dict[str, Any]:
     settings, search = scenario.evolution, TrialsSearch(scenario, options.threads)
-    state = evolve(search, settings.generations, scenario, folder, progress, search.has_reached_target)
+    state = evolve(search, settings.generations, scenario, folder, progress, viewer, search.has_reached_target)
     trials, finalists, seeds = search.trials, search.finalists(state), range(1, settings.test_episodes + 1)
     (scores,) = search.scores(finalists[:1], seeds)
     trials.save(finalists[0], folder / "best.json")

@@ -11,7 +11,7 @@ from onboard.snapshot import Snapshot
 from sim.engines.engine import Engine
 from tools.core.picture import Frame
 from tools.core.run.folder import RunFolder
-from tools.core.run.progress import Progress
+from tools.core.run.watcher import Watcher
 from tools.studies.swarm.film import poses
 from tools.studies.swarm.film.drawing import Drawing
 from tools.studies.swarm.film.moment import Moment, capture_tick, with_links
@@ -20,7 +20,6 @@ from tools.studies.swarm.film.timeline import Timeline
 from tools.studies.swarm.scenario import Scenario
 from tools.view.clock import Clock
 from tools.view.show import FRAME_S, PATIENCE_S, Show
-from tools.view.watch import Viewer
 
 Advance = Callable[[int], None]
 """Runs towards a tick, and writes the logs."""
@@ -29,7 +28,9 @@ _INSPECTION_SHARE = 0.02  # of the time of a run at full speed, at most, goes in
 _REST_PER_THING_S = 50e-6  # between frames at full speed, since drawing them takes cores that the run could use
 
 
-def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFolder, progress: Progress) -> Advance:
+def observed(
+    advance: Advance, engine: Engine, scenario: Scenario, folder: RunFolder, viewer: Watcher | None
+) -> Advance:
     """`advance`, with the last paths stored, every pose if the run cannot be repeated, and shown to any viewer."""
     if engine.realtime or (folder / poses.FILE).exists():
         recorder = poses.PoseRecorder(scenario, folder, engine.world, [link["index"] for link in engine.links()])
@@ -49,11 +50,11 @@ def observed(advance: Advance, engine: Engine, scenario: Scenario, folder: RunFo
     def onwards(stop: int) -> None:
         one_tick() if engine.realtime else sampled(stop)
 
-    if not isinstance(progress, Viewer):
+    if viewer is None:
         return onwards
-    live = Live(engine, scenario, folder, progress, onwards, one_tick)
-    progress.open_page(live)
-    if live.clock and progress.present:
+    live = Live(engine, scenario, folder, viewer, onwards, one_tick)
+    viewer.open_page(live)
+    if live.clock and viewer.present:
         logging.getLogger("swarmloop").info("It is slowed down to watch. Choose full speed on the page, or close it.")
     return live.advance
 
@@ -75,7 +76,7 @@ class Live(Show):
         engine: Engine,
         scenario: Scenario,
         folder: RunFolder,
-        viewer: Viewer,
+        viewer: Watcher,
         onwards: Advance,
         one_tick: Callable[[], Moment | None],
     ) -> None:
