@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, get_origin
 
 import tomli_w
@@ -15,9 +16,12 @@ def inline(value: Any) -> str:
         items = [inline(item) for item in value]
         line = f"[{', '.join(items)}]"
         return line if len(line) < 90 else "[\n" + "".join(f"    {item},\n" for item in items) + "]"
+    if type(value) in (int, float):  # as in thousands of walls
+        return str(value)
     return tomli_w.dumps({"v": value}).removeprefix("v = ").strip()
 
 
+@cache
 def _comment(text: str | None) -> list[str]:
     return textwrap.wrap(" ".join((text or "").split()), 110, initial_indent="# ", subsequent_indent="# ")
 
