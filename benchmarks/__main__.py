@@ -14,6 +14,7 @@ DEFAULT = (
     "evolution",
     "commands",
     "plugins",
+    "sizes",
     "scenarios",
     "arenas",
     "neighbours",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cmaes import CMA
 
 import swarmloop
 from tests.conftest import COMMAND
@@ -16,6 +17,7 @@ from tests.plugins.plugin_rigs import EXAMPLES, ROOT, blocks
 from tests.trials.trials_rigs import PLUGIN, search, write_files
 from tools.core.run.folder import read_arrays
 from tools.core.scenario.load import load
+from tools.studies.trials.algorithms.cma_es import _OneGeneration
 
 ALGORITHMS = ["ga", "cma-es", "map-elites", "novelty"]
 
@@ -85,6 +87,12 @@ def test_a_target_ends_the_search_and_its_result_seeds_another(tmp_path):
     for algorithm in ("ga", "cma-es"):
         settings = {"evolution.initial": run.folder, "evolution.spread": 0.01, "evolution.mutation": 0.01}
         assert search(tmp_path, algorithm, algorithm, settings, ticks=1).timeline["mean_score"][0] > -0.12
+
+
+def test_cma_es_draws_the_genomes_that_its_library_does():
+    how = {"mean": np.zeros(5), "sigma": 0.7, "bounds": np.tile([-1, 1], (5, 1)), "cov": np.eye(5) + 0.4, "seed": 3}
+    ours, theirs = _OneGeneration(**how), CMA(**how)
+    assert all(np.array_equal(ours.ask(), theirs.ask()) for _ in range(50))
 
 
 def test_cma_es_starts_again_once_it_has_stalled(tmp_path):
