@@ -17,7 +17,19 @@ from sim.compiler.team import meet
 from sim.physics.move import mover
 from sim.scene import Scene
 from sim.space import grid as grids
-from sim.space.grid import NOBODY, OTHER, ROBOT, Pairs, add_pairs, capacity, first_bits, new_pairs, packable
+from sim.space.grid import (
+    NOBODY,
+    OTHER,
+    ROBOT,
+    Pairs,
+    add_pairs,
+    capacity,
+    first_bits,
+    new_pairs,
+    packable,
+    pair_at,
+    put_pair,
+)
 from sim.space.robots import Robots
 
 PATCH = 256
@@ -132,10 +144,7 @@ def refresh(thread: ThreadState, tick: int) -> int:
     if thread.number == 0 and scene.robot_grid.size:
         grids.sort(scene.robot_grid, scene.robots.x, scene.robots.y)
     if thread.number == scene.team.size - 1:
-        if scene.puck_grid.size:
-            grids.sort(scene.puck_grid, scene.pucks.x, scene.pucks.y)
-        for at in lanes(0, len(scene.pucks.task)):
-            interleave(pucks.rows, at, pucks.x[at], pucks.y[at], pucks.radius[at], pucks.channel[at])
+        _sort_pucks(scene)
     copy_poses(thread)
     meet(scene.team)
     reach, fits = scene.reach, _list_senders(thread, thread.radio.candidates)
@@ -153,11 +162,41 @@ def refresh(thread: ThreadState, tick: int) -> int:
             if scene.puck_grid.size:
                 fits &= _list(thread, patch, scene.puck_grid, to_pucks, patch.pucks.candidates, NOBODY)
         fits &= _list_walls(thread, patch, patch.walls.candidates)
+    for entry in range(pucks.since_sort[0]):
+        fits &= list_puck(thread, pucks.unsorted[entry])
     if not fits:
         scene.overflowed[0] = 1
     scene.stale_at[0] = tick + reach.period
     meet(scene.team)
     return 1 - int(scene.overflowed[0])
+
+
+@rule
+def _sort_pucks(scene: Scene) -> None:
+    """Unless few have moved, when it is quicker to list those one by one. An old place in the grid does no harm."""
+    pucks = scene.pucks
+    pucks.since_sort[1] += pucks.since_sort[0]
+    if pucks.since_sort[1] >= len(pucks.unsorted) or scene.stale_at[0] == 0:
+        pucks.since_sort[0] = pucks.since_sort[1] = 0
+        if scene.puck_grid.size:
+            grids.sort(scene.puck_grid, pucks.x, pucks.y)
+        for at in lanes(0, len(pucks.task)):
+            interleave(pucks.rows, at, pucks.x[at], pucks.y[at], pucks.radius[at], pucks.channel[at])
+
+
+@rule
+def list_puck(thread: ThreadState, puck: int) -> bool:
+    """Add it to the candidates of this thread's robots that are near it. Returns whether all those lists had room."""
+    scene, fits = thread.scene, True
+    reach = scene.reach.pucks + scene.reach.drift
+    for entry in robots_around(thread, puck, scene.pucks.x[puck], scene.pucks.y[puck], reach):
+        _, robot = pair_at(thread.found, entry)
+        if thread.first <= robot < thread.last:
+            listed = thread.patches[(robot - thread.first) // PATCH].pucks.candidates
+            put_pair(listed, min(listed.size[0], capacity(listed)), robot, puck)
+            listed.size[0] += 1
+            fits &= listed.size[0] <= capacity(listed)
+    return fits
 
 
 @rule

@@ -13,7 +13,7 @@ from hal.ports import ACTIVE, LEDS, output_layout
 from sim.compiler.simd import WINDOW
 from sim.compiler.team import Team, team
 from sim.physics.motion import Motion, new_motion
-from sim.setup import PUSH, Setup, Task
+from sim.setup import COLLECT, PUSH, Setup, Task
 from sim.space.areas import Areas, new_areas
 from sim.space.arena import Walls, index_walls
 from sim.space.grid import Grid, Points, new_grid
@@ -68,6 +68,10 @@ class Pucks(NamedTuple):
     zones: Zones
     taken: Array
     """(threads, 8 + pucks): how many each thread's robots took in this tick, and from column 8 on which."""
+    unsorted: Array
+    """Those that have been put back since the grid was sorted, as far as there is room."""
+    since_sort: Array
+    """How many have, and how often one has been listed by itself. A sort costs as much as `len(unsorted)` of those."""
     earned: Array
     tally: Array
     """(bins, tasks + 1, robots): what active robots earned and for how many ticks they were, by `BIN_TICKS`."""
@@ -116,7 +120,7 @@ class Scene(NamedTuple):
     puck_grid: Grid
     team: Team
     stale_at: Array
-    """The tick from which the lists of candidates no longer hold."""
+    """The tick from which the lists of candidates no longer hold. 0 if anything may have been moved from outside."""
     overflowed: Array
 
 
@@ -172,6 +176,10 @@ def _pucks(setup: Setup, earned: Array, threads: int, episodes: int) -> Pucks:
         deliver_to=np.array([task.deliver_to for task in tasks], np.int64),
         zones=setup.arena.zone_table(),
         taken=taken,
+        unsorted=zeros(
+            count // 20 * (episodes == 1 and all(task.handling == COLLECT for task in tasks)), kind=np.int64
+        ),
+        since_sort=zeros(2, kind=np.int64),
         earned=earned,
         tally=zeros(bins, len(tasks) + 1, width),
     )

@@ -133,7 +133,7 @@ def _packed(context: Any, builder: Any, register: Any, chosen: Any) -> Any:
         mask = builder.bitcast(builder.trunc(chosen, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
         name = f"llvm.experimental.vector.compress.v{LANES}{kind.element.intrinsic_name}"
         compress = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind, mask.type, kind]), name)
-        return builder.call(compress, [register, mask, ir.Constant(kind, ir.Undefined)])
+        return builder.call(compress, [register, mask, ir.Constant(kind, None)])
     pieces = ir.VectorType(_I32, 8) if kind.count == 8 else ir.VectorType(_I8, 16)
     orders = cgutils.make_bytearray(_orders(kind.count, pieces.count // kind.count))
     table = builder.bitcast(

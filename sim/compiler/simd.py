@@ -54,7 +54,7 @@ def pack(table: Array, end: int, chosen: int, values: Value) -> int:
     """Write the lanes whose bits are set in `chosen` side by side from column `end` on, and return how many.
 
     `values` is a block for a single row, or a tuple of them for the first rows of a table, of float32 or uint32. It has
-    no branch, and so may overwrite a whole block.
+    no branch, and so may overwrite the rest of a block, with zeros or other lanes.
     """
     raise NotImplementedError
 

@@ -1,13 +1,13 @@
 """Pucks: who gets one, and where it appears next."""
 
 from hal.exact import rng
-from hal.exact.rules import ONE, TWO, ZERO, Array, Value, f32, greater, lanes, rule
-from sim.nearby import PATCH, Patch, ThreadState, robots_around
+from hal.exact.rules import ONE, TWO, ZERO, Array, Value, choose, f32, greater, lanes, lesser, rule
+from sim.nearby import Patch, ThreadState, list_puck, robots_around
 from sim.scene import SKIN, Pucks
 from sim.setup import COLLECT, PUSH
 from sim.space.areas import in_area
 from sim.space.arena import is_clear
-from sim.space.grid import NOBODY, capacity, pair_at, put_pair
+from sim.space.grid import NOBODY, pair_at
 from sim.space.zones import in_zone
 from sim.tally import BIN_TICKS
 
@@ -55,8 +55,8 @@ def _taker(thread: ThreadState, puck: int, x: Value, y: Value, radius: Value) ->
         _, robot = pair_at(thread.found, entry)
         dx, dy = x - robots.x[robot], y - robots.y[robot]
         gap = dx * dx + dy * dy
-        if gap < nearest or (gap == nearest and robot < taker):
-            taker, nearest = robot, gap
+        nearer = (gap < nearest) | ((gap == nearest) & (robot < taker))
+        taker, nearest = choose(nearer, robot, taker), lesser(gap, nearest)
     return taker
 
 
@@ -139,16 +139,13 @@ def replace_taken(thread: ThreadState) -> None:
 @rule
 def list_replaced(thread: ThreadState, tick: int) -> None:
     """Add every thread's moved pucks to the candidates of this thread's robots."""
-    scene, pucks, reach = thread.scene, thread.scene.pucks, thread.scene.reach.pucks + thread.scene.reach.drift
+    scene, pucks = thread.scene, thread.scene.pucks
     for other in range(scene.team.size):
         for entry in range(pucks.taken[other, 0]):
             puck = pucks.taken[other, FIRST_TAKEN + entry]
-            for found in robots_around(thread, puck, pucks.x[puck], pucks.y[puck], reach):
-                _, robot = pair_at(thread.found, found)
-                if thread.first <= robot < thread.last:
-                    listed = thread.patches[(robot - thread.first) // PATCH].pucks.candidates
-                    if listed.size[0] == capacity(listed):
-                        scene.stale_at[0] = tick + 1
-                    else:
-                        put_pair(listed, listed.size[0], robot, puck)
-                        listed.size[0] += 1
+            if thread.number == 0:
+                if pucks.since_sort[0] < len(pucks.unsorted):
+                    pucks.unsorted[pucks.since_sort[0]] = puck
+                pucks.since_sort[0] += 1
+            if scene.stale_at[0] > tick + 1 and not list_puck(thread, puck):
+                scene.stale_at[0] = tick + 1

@@ -193,3 +193,19 @@ def test_a_large_world_takes_only_the_room_that_its_near_pairs_need():
     world.observe()
     listed = [patch.pucks.candidates for patch in world.thread_states[0].patches]
     assert sum(pairs.items.shape[1] for pairs in listed) < 5 * sum(pairs.size[0] for pairs in listed)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_pucks_that_are_listed_one_by_one_are_sensed_as_if_the_grid_were_sorted_each_time(threads):
+    scenario = load("monee", {"tasks.green.pucks": 3000, "robots.count": 150, "robots.start": []})
+    lazy, sorted_each_time = World(build.setup(scenario), threads), World(build.setup(scenario))
+    longest = 0
+    for _ in range(120):
+        sorted_each_time.scene.stale_at[0] = 0
+        for world in (lazy, sorted_each_time):
+            world.observe()
+            world.wheels[:] = [[0.2], [0.22]]
+            world.act()
+        np.testing.assert_array_equal(lazy.inputs, sorted_each_time.inputs)
+        longest = max(longest, lazy.scene.pucks.since_sort[1])
+    assert longest > 20
