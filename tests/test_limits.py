@@ -46,6 +46,10 @@ CASES = {
     "fleet": (lambda: load_fleet(file("f.toml", b"", 2**34)), "limit of 4 MB"),
     "yaml": (lambda: run({"arena.image": file("m.yaml", b"", 2**34)}), "limit of 64 kB"),
     "map": (lambda: run({"arena.image": file("m.pgm", b"P5 30000 30000 255 ")}), "limit of 4,096 pixels"),
+    "specks": (
+        lambda: run({"arena.image": file("m.pbm", b"P4 800 150 " + (b"\x80" * 100 + bytes(100)) * 75)}),
+        "5,000",
+    ),
     "floor": (lambda: run({"arena.floor_image": file("m.pgm", b"P5 9000 9000 255 ")}), "limit of 4,096 pixels"),
     "outline": (lambda: run({"arena.outline": ring(10_001)}), "at most 10000"),
     "corners": (lambda: run({"zones": {name: {"polygon": ring(5001)} for name in "ab"}}), "limit of 10,000"),

@@ -32,7 +32,7 @@ from sim.space.zones import Picture, Ring, Zone, Zones, corners, new_zones
 X, Y, COS, SIN, HALF_LENGTH, HALF_THICKNESS = range(6)
 """A post has minus its radius in both of the last two."""
 _BORDER = 1.0  # m thick, outside the rectangle
-_MOST_CELLS = 2**20
+_MOST_CELLS, _MOST_TRIES, _TRIES_AT_ONCE = 2**20, 2**24, 2**15
 _PARALLEL = f32(1e-5)  # radians
 
 
@@ -101,24 +101,32 @@ class Walls(NamedTuple):
 
 @lru_cache(maxsize=2)
 def index_walls(arena: Arena, reach: float) -> Walls:
+    """Each wall is tried against the cells of its bounding box. Cells are made larger until those are few enough."""
     size = max(reach / 4, math.sqrt(arena.width * arena.height / _MOST_CELLS), max(arena.width, arena.height) / 2**12)
-    columns, rows, boxes = math.ceil(arena.width / size), math.ceil(arena.height / size), arena.boxes()
-    near = reach + 0.71 * size + arena.rounding  # to the centre of a cell
-    cells = []
-    for box in boxes:
-        x, y, cos, sin, along, across = box.tolist()
-        wide, high = abs(cos * along) + abs(sin * across) + near, abs(sin * along) + abs(cos * across) + near
-        column = np.arange(max(int((x - wide) / size), 0), min(int((x + wide) / size) + 1, columns))
-        row = np.arange(max(int((y - high) / size), 0), min(int((y + high) / size) + 1, rows))[:, None]
-        close = gap_squared(box, ((column + 0.5) * size).astype(f32), ((row + 0.5) * size).astype(f32)) < near**2
-        cells.append((row * columns + column)[close])
-    cell = np.concatenate(cells)
-    starts = np.concatenate([[0], np.bincount(cell, minlength=rows * columns).cumsum()])
-    listed = np.repeat(np.arange(len(boxes)), [len(found) for found in cells])[np.argsort(cell, kind="stable")]
+    x, y, cos, sin, along, across = (boxes := arena.boxes()).T.astype(float)
+    middle = np.array([x, y])
+    half = np.array([abs(cos * along) + abs(sin * across), abs(sin * along) + abs(cos * across)])
+    while True:
+        columns, rows = math.ceil(arena.width / size), math.ceil(arena.height / size)
+        near = reach + 0.71 * size + arena.rounding  # to the centre of a cell
+        low = ((middle - half - near) / size).astype(int).clip(0)
+        wide, high = (np.minimum(((middle + half + near) / size).astype(int) + 1, [[columns], [rows]]) - low).clip(0)
+        if (ends := np.cumsum(wide * high))[-1] <= _MOST_TRIES:
+            break
+        size *= 1.5
+    found = []
+    for first in range(0, ends[-1], _TRIES_AT_ONCE):
+        tries = np.arange(first, min(first + _TRIES_AT_ONCE, ends[-1]))
+        wall = np.searchsorted(ends, tries, "right")
+        row, column = np.divmod(ends[wall] - 1 - tries, wide[wall]) + low[::-1, wall]
+        centres = ((column + 0.5) * size).astype(f32), ((row + 0.5) * size).astype(f32)
+        found.append(((row * columns + column) * 2**32 + wall)[gap_squared(boxes.T[:, wall], *centres) < near**2])
+    entries = np.sort(np.concatenate(found))  # by cell, and then by wall
+    starts = np.concatenate([[0], np.bincount(entries // 2**32, minlength=rows * columns).cumsum()])
     return Walls(
         boxes=boxes,
         starts=starts.astype(np.uint32),
-        listed=np.pad(listed, (0, LANES)).astype(np.uint32),
+        listed=np.pad(entries % 2**32, (0, LANES)).astype(np.uint32),
         columns_per_metre=f32(1 / size),
         rows_per_metre=f32(1 / size),
         columns=columns,

@@ -7,6 +7,8 @@ from contourpy import contour_generator
 from hal.exact.rules import Array
 from sim.space.areas import Area
 
+MAX_RINGS = 5000
+"""Simplifying takes time with the square of their number."""
 _TOLERANCE = 0.7
 """Pixels by which an edge may stray from the traced line."""
 
@@ -17,9 +19,11 @@ def border_length(is_floor: Array) -> int:
 
 
 def trace(is_floor: Array, pixel: float) -> Area:
-    """Row 0 is at y = 0, and a pixel is `pixel` metres wide."""
+    """Row 0 is at y = 0, and a pixel is `pixel` metres wide. It gives nothing if there are over `MAX_RINGS`."""
     # At a level just above a half, solid pixels that touch at a corner are joined, so a thin diagonal line is a wall.
     lines = contour_generator(z=np.pad(is_floor, 1), line_type="Separate").lines(0.501)
+    if len(lines) > MAX_RINGS:
+        return ()
     rings = [shapely.LinearRing(_smooth(np.asarray(line) - 0.5)) for line in lines]
     simple = shapely.simplify(shapely.MultiLineString(rings), _TOLERANCE, preserve_topology=True)
     return tuple(

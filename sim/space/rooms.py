@@ -72,7 +72,9 @@ def rooms(arena: Arena, radius: float) -> Array:
     shapely.prepare(edge := floor.boundary)
     near = shapely.STRtree(solid).query(solid, "dwithin", 2 * radius)[0]
     joined = (np.bincount(near, minlength=len(solid)) > 1) | shapely.dwithin(edge, solid, 2 * radius)
-    barred = shapely.disjoint_subset_union_all(shapely.buffer(solid[joined], radius))
+    barred = shapely.disjoint_subset_union_all(
+        shapely.simplify(shapely.buffer(solid[joined], radius), radius / 250, preserve_topology=False)
+    )
     found = shapely.get_parts(floor.buffer(-radius, quad_segs=8) - barred)
     found = found[~shapely.is_empty(found)]
     return np.asarray(found[np.argsort(-shapely.area(found), kind="stable")])
@@ -84,7 +86,7 @@ def occupied(arena: Arena, radius: float, poses: Array) -> tuple[int, ...]:
     return tuple(np.unique(held).tolist())
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def within_reach(arena: Arena, radius: float, held: tuple[int, ...], other: float) -> Geometry:
     """Where a disc of the `other` radius can be touched by robots in these rooms."""
     reach = 0.98 * (radius + other)  # Shapely's curves are good to 1%, and none may reach through a thin wall

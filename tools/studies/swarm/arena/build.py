@@ -13,7 +13,7 @@ from hal.errors import UserError
 from hal.exact.rules import Array, f32
 from sim.space.areas import Area
 from sim.space.arena import Arena, Wall, are_clear, index_walls
-from sim.space.contours import border_length, trace
+from sim.space.contours import MAX_RINGS, border_length, trace
 from sim.space.placement import first_misplaced, free_sites
 from sim.space.rooms import (
     Geometry,
@@ -55,11 +55,11 @@ def _outline(settings: ArenaSettings) -> Area:
     is_floor = maps.read_floor(Path(settings.image))
     if border_length(is_floor) <= _LONGEST_BORDER:
         rings = _traced(is_floor.tobytes(), is_floor.shape[1], settings.width)
-        if sum(map(len, rings)) <= MAX_WALLS:
+        if 0 < sum(map(len, rings)) <= MAX_WALLS:
             return rings
     raise UserError(
-        f"{settings.image} has more detail than the limit of {_LONGEST_BORDER:,} pixels of edge in {MAX_WALLS:,} "
-        "walls: clean up its speckles, or scale it down."
+        f"{settings.image} has more detail than the limit of {_LONGEST_BORDER:,} pixels of edge, in {MAX_RINGS:,} "
+        f"separate shapes and {MAX_WALLS:,} walls: clean up its speckles, or scale it down."
     )
 
 
