@@ -72,7 +72,7 @@ def ones(*shape: int) -> Array:
 def lanes(first: int, last: int) -> Iterable[Any]:
     """Indices that between them cover robots `first` to `last - 1`."""
     # An index array, unlike a slice, reads copies, as the other two kinds of index do.
-    return (first,) if last - first == 1 else (np.arange(first, last),)
+    return range(first, last) if last - first <= 1 else (np.arange(first, last),)
 
 
 def indices(at: Any) -> Whole:
