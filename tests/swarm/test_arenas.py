@@ -208,7 +208,7 @@ def test_a_mistake_is_refused_with_its_key(settings, message):
     ],
 )
 def test_a_tangle_is_refused(settings):
-    with pytest.raises(UserError, match="more tangled than the limit of 1,000,000"):
+    with pytest.raises(UserError, match="more tangled than the limit of 400,000"):
         build.check(load("monee", SMALL | settings))
 
 

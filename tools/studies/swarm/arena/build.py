@@ -32,7 +32,7 @@ from tools.studies.swarm.arena import maps
 from tools.studies.swarm.arena.settings import MAX_WALLS, ArenaSettings, Place, RobotSettings, ZoneSettings
 
 _LONGEST_BORDER = 400_000  # pixels
-_MOST_CLOSE_PAIRS = 1_000_000
+_MOST_CLOSE_PAIRS = 400_000  # each that crosses takes about 4 kB
 _MUCH = 0.05  # of the floor
 
 
