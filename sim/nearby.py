@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hal.exact.rules import LANES, TWO, Array, Hook, Value, f32, indices, lanes, rule, which, zeros
-from sim.compiler.simd import bits, gather, interleave, pack, start_of
+from sim.compiler.simd import bits, interleave, pack, start_of
 from sim.compiler.team import meet
 from sim.physics.move import mover
 from sim.scene import Scene
 from sim.space import grid as grids
+from sim.space.arena import gather_boxes
 from sim.space.grid import (
     NOBODY,
     OTHER,
@@ -267,9 +268,7 @@ def _list_walls(thread: ThreadState, patch: Patch, found: Pairs) -> bool:
             size = add_pairs(found, size, first_bits(end - start_of(at)), robot, walls.listed[at])
     fits, numbers = _end_list(found, size), found.items[OTHER]
     for at in lanes(0, size if fits else 0):
-        for row, values in enumerate(
-            gather(walls.boxes, 6, 0, numbers, at) + gather(walls.boxes, 6, 2, numbers, at)[2:]
-        ):
+        for row, values in enumerate(gather_boxes(walls.boxes, numbers, at)):
             patch.boxes[row, at] = values
     return fits
 

@@ -4,7 +4,7 @@ A robot's turn is always kept. `slide.py` has the other kind of contact.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from hal.exact import rng
 from hal.exact.maths import clamp, cos_sin, rotate
 from hal.exact.rules import HALF, ONE, TWO, ZERO, Array, Value, choose, f32, lanes, lesser, ones, rule, sqrt, zeros
 from hal.wheels import WheelLimits, limit, wheel_limits
-from sim.space.arena import gap_squared
+from sim.compiler.simd import gather, interleave
+from sim.space.arena import gap_squared, gather_boxes
+from sim.space.grid import OTHER, ROBOT, Pairs
 from sim.space.robots import Robots
 
 ODOMETER_TICKS = 10
@@ -35,8 +37,6 @@ class Sliding(NamedTuple):
     """The square of the longest step that it may take: its own, or that of a robot which pushes it."""
     pusher: Array
     """The same, for the next round."""
-    moved: Array
-    """1 if the last round changed its step. If not, it is still clear of the walls."""
     allowed: Array
     """The share of its step that it keeps."""
     news: Array
@@ -64,6 +64,8 @@ class Motion(NamedTuple):
     speed: Array
     next_x: Array
     next_y: Array
+    rows: Array
+    """`next_x` and `next_y` again, and x and y, a row for each robot."""
     free: Array
     """0 if the last move was refused or corrected, or else 1."""
     odometer: Array
@@ -105,7 +107,6 @@ def new_motion(
             hardest=zeros(width),
             longest=zeros(width),
             pusher=zeros(width),
-            moved=zeros(width),
             allowed=ones(width),
             news=zeros(threads, 8, kind=np.int64),
         ),
@@ -114,6 +115,7 @@ def new_motion(
         speed=zeros(width),
         next_x=zeros(width),
         next_y=zeros(width),
+        rows=zeros(width, 4),
         free=zeros(width),
         odometer=zeros(3, width),
     )
@@ -147,16 +149,27 @@ def propose(robots: Robots, motion: Motion, first: int, last: int) -> None:
         if not motion.turns_first:  # along the arc's chord
             new_x, new_y = x * cos - y * sin, x * sin + y * cos
             length = length * choose(abs(half_turn) > f32(1e-4), sin / half_turn, ONE)
-        motion.next_x[at] = robots.x[at] + length * new_x
-        motion.next_y[at] = robots.y[at] + length * new_y
+        aim(robots, motion, at, robots.x[at] + length * new_x, robots.y[at] + length * new_y)
         motion.free[at] = ONE
 
 
 @rule
-def hits_wall(robots: Robots, motion: Motion, robot: int, box: Array) -> Value:
+def aim(robots: Robots, motion: Motion, at: Any, x: Value, y: Value) -> None:
+    motion.next_x[at], motion.next_y[at] = x, y
+    interleave(motion.rows, at, x, y, robots.x[at], robots.y[at])
+
+
+@rule
+def near_walls(motion: Motion, boxes: Array, pairs: Pairs, at: Any) -> tuple[Value, Value]:
+    """For a block of pairs: the wall, and the robot's row of `Motion.rows`."""
+    return gather_boxes(boxes, pairs.items[OTHER], at), gather(motion.rows, 4, 0, pairs.items[ROBOT], at)
+
+
+@rule
+def enters_wall(box: Value, row: Value, radius: Value) -> Value:
     """A move that takes a robot further out of a wall is allowed, as a real robot can end up in a virtual wall."""
-    after = gap_squared(box, motion.next_x[robot], motion.next_y[robot])
-    return (after < robots.radius * robots.radius) & (after <= gap_squared(box, robots.x[robot], robots.y[robot]))
+    after = gap_squared(box, row[0], row[1])
+    return (after < radius * radius) & (after <= gap_squared(box, row[2], row[3]))
 
 
 @rule
@@ -165,13 +178,15 @@ def squared(dx: Value, dy: Value) -> Value:
 
 
 @rule
-def hits_robot(robots: Robots, motion: Motion, robot: int, other: int) -> Value:
-    """Whether it would overlap the other's old or proposed place. Two that already overlap may move apart."""
-    x, y, touching = motion.next_x[robot], motion.next_y[robot], f32(4) * robots.radius * robots.radius
-    before = squared(robots.x[robot] - robots.x[other], robots.y[robot] - robots.y[other])
-    to_old = squared(x - robots.x[other], y - robots.y[other])
-    to_new = squared(x - motion.next_x[other], y - motion.next_y[other])
-    return choose(before < touching, to_old <= before, lesser(to_old, to_new) < touching)
+def hits_robot(own: Value, other: Value, radius: Value) -> Value:
+    """Whether a robot would overlap another's old or proposed place. Two that already overlap may move apart.
+
+    Each is a row of `Motion.rows`.
+    """
+    touching, before = f32(4) * radius * radius, squared(own[2] - other[2], own[3] - other[3])
+    to_old, to_new = squared(own[0] - other[2], own[1] - other[3]), squared(own[0] - other[0], own[1] - other[1])
+    overlap = before < touching
+    return (overlap & (to_old <= before)) | (~overlap & (lesser(to_old, to_new) < touching))
 
 
 @rule

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from hal.exact.rules import ZERO, Array, Hook, choose, lanes, rule
+from hal.exact.rules import ZERO, Array, Hook, as_float, f32, lanes, rule
+from sim.compiler.simd import bits, gather, pack
 from sim.compiler.team import Team, meet
 from sim.physics import motion as moving
 from sim.physics.motion import Motion
 from sim.physics.slide import Scratch, new_scratch, slide
-from sim.space.grid import pair_at
+from sim.space.grid import OTHER, ROBOT, listed
 from sim.space.robots import Robots
 
 
@@ -62,7 +63,7 @@ def _slide(own: _Mover, first: int, last: int) -> None:
 def _stop(own: _Mover, first: int, last: int) -> None:
     meet(own.team)
     for number in range(len(own.patches)):
-        _refuse_collisions(own.robots, own.motion, own.boxes, own.patches[number], last)
+        _refuse_collisions(own.robots, own.motion, own.boxes, own.patches[number], own.scratch, last)
     meet(own.team)
     moving.commit(own.robots, own.motion, first, last)
 
@@ -71,13 +72,20 @@ _move_sliding, _move_stopping = _moving(_slide), _moving(_stop)
 
 
 @rule
-def _refuse_collisions(robots: Robots, motion: Motion, boxes: Array, patch: Any, last: int) -> None:
-    free = motion.free
-    for entry in range(patch.walls.close.size[0]):
-        robot, wall = pair_at(patch.walls.close, entry)
-        free[robot] = choose(moving.hits_wall(robots, motion, robot, boxes[wall]), ZERO, free[robot])
-    for entry in range(patch.robots.close.size[0]):
-        robot, other = pair_at(patch.robots.close, entry)
-        free[robot] = choose(moving.hits_robot(robots, motion, robot, other), ZERO, free[robot])
-        if robot < other < last:
-            free[other] = choose(moving.hits_robot(robots, motion, other, robot), ZERO, free[other])
+def _refuse_collisions(robots: Robots, motion: Motion, boxes: Array, patch: Any, scratch: Scratch, last: int) -> None:
+    walls, pairs, refused, size = patch.walls.close, patch.robots.close, scratch.refused, 0
+    for at in lanes(0, walls.size[0]):
+        box, row = moving.near_walls(motion, boxes, walls, at)
+        hits = moving.enters_wall(box, row, robots.radius) & listed(walls, at)
+        size += pack(refused, size, bits(hits), walls.items[ROBOT, at])
+    for at in lanes(0, pairs.size[0]):
+        own, other = (
+            gather(motion.rows, 4, 0, pairs.items[ROBOT], at),
+            gather(motion.rows, 4, 0, pairs.items[OTHER], at),
+        )
+        robot, number, entries = pairs.items[ROBOT, at], pairs.items[OTHER, at], listed(pairs, at)
+        size += pack(refused, size, bits(moving.hits_robot(own, other, robots.radius) & entries), robot)
+        ours = (as_float(robot) < as_float(number)) & (as_float(number) < f32(last))
+        size += pack(refused, size, bits(moving.hits_robot(other, own, robots.radius) & entries & ours), number)
+    for entry in range(size):
+        motion.free[refused[entry]] = ZERO

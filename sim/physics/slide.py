@@ -12,6 +12,8 @@ pairs that do not touch, nor on the threads, nor on rounds that are run for the 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hal.exact.maths import clamp
 from hal.exact.rules import (
     ONE,
@@ -20,24 +22,22 @@ from hal.exact.rules import (
     Array,
     Value,
     anywhere,
-    as_float,
     choose,
     f32,
     greater,
-    indices,
     lanes,
     lesser,
     padded,
     rule,
     which,
-    zeros,
 )
+from sim.compiler.simd import bits, gather, pack
 from sim.compiler.team import Team, meet
 from sim.physics import contact
 from sim.physics.contact import DEEPEST, IGNORED, SETTLED, UNITS, apart, approach
-from sim.physics.motion import Motion, squared
+from sim.physics.motion import Motion, aim, near_walls, squared
 from sim.space.arena import away_from, gap_squared
-from sim.space.grid import Pairs, new_pairs, pair_at, put_pair
+from sim.space.grid import OTHER, ROBOT, Pairs, listed, new_pairs, packable, pair_at
 from sim.space.robots import Robots
 
 PUSHING, YIELDING = 4, 4
@@ -52,11 +52,13 @@ class Scratch(NamedTuple):
     pairs: Pairs
     rows: Array
     """What is known of each pair, and then its pushes in the same places."""
+    refused: Array
+    """Where contact stops robots: those that hit something."""
 
 
 def new_scratch(patches: Sequence[Any]) -> Scratch:
     size = padded(max(near.close.items.shape[1] for patch in patches for near in (patch.walls, patch.robots)))
-    return Scratch(new_pairs(size), zeros(8, size))
+    return Scratch(new_pairs(size), packable(8, size), packable(1, 3 * size, np.uint32)[0])
 
 
 @rule
@@ -67,7 +69,6 @@ def slide(
     first, last, state = patches[0].first, patches[len(patches) - 1].last, motion.sliding
     for at in lanes(first, last):
         state.longest[at] = state.pusher[at] = squared(*_step(robots, motion, at))
-        state.moved[at] = ONE
     meet(team)
     overlaps = 0
     for number in range(PUSHING + YIELDING):
@@ -107,14 +108,15 @@ def _in_all(news: Array, column: int, count: int, team: Team, thread: int) -> in
 
 @rule
 def _overlapping(motion: Motion, patch: Any, scratch: Scratch, distance: Value) -> int:
-    """Packs the pairs that are nearer than this, with their offsets, without a branch. Returns how many there are."""
-    pairs, rows, size, x, y = patch.robots.close, scratch.rows, 0, motion.next_x, motion.next_y
-    for entry in range(pairs.size[0]):
-        robot, other = pair_at(pairs, entry)
-        dx, dy = x[robot] - x[other], y[robot] - y[other]
-        put_pair(scratch.pairs, size, robot, other)
-        rows[0, size], rows[1, size] = dx, dy
-        size += int(squared(dx, dy) < distance * distance)
+    """Packs the pairs that are nearer than this, with their offsets. Returns how many there are."""
+    pairs, size = patch.robots.close, 0
+    for at in lanes(0, pairs.size[0]):
+        x, y, _, _ = gather(motion.rows, 4, 0, pairs.items[ROBOT], at)
+        other_x, other_y, _, _ = gather(motion.rows, 4, 0, pairs.items[OTHER], at)
+        dx, dy = x - other_x, y - other_y
+        chosen = bits((squared(dx, dy) < distance * distance) & listed(pairs, at))
+        pack(scratch.rows, size, chosen, (dx, dy))
+        size += pack(scratch.pairs.items, size, chosen, (pairs.items[OTHER, at], pairs.items[ROBOT, at]))
     return size
 
 
@@ -137,31 +139,17 @@ def _add_push(motion: Motion, robot: int, x: Value, y: Value, length: Value) -> 
 def _push_off_walls(
     robots: Robots, motion: Motion, boxes: Array, pairs: Pairs, scratch: Scratch, ignored: Value
 ) -> int:
-    state, touching, size, count = motion.sliding, robots.radius * (ONE - ignored), 0, 0
-    kept, rows = scratch.pairs, scratch.rows
-    for entry in range(pairs.size[0]):
-        robot, wall = pair_at(pairs, entry)
-        put_pair(kept, size, robot, wall)
-        size += int(state.moved[robot] > ZERO)
-    for entry in range(size):
-        robot, wall = pair_at(kept, entry)
-        rows[0, entry], rows[1, entry] = motion.next_x[robot], motion.next_y[robot]
-        for column in range(6):
-            rows[2 + column, entry] = boxes[wall, column]
-    for at in lanes(0, size):
-        x, y, box = (
-            rows[0, at],
-            rows[1, at],
-            (rows[2, at], rows[3, at], rows[4, at], rows[5, at], rows[6, at], rows[7, at]),
-        )
-        overlaps = (gap_squared(box, x, y) < touching * touching) & (as_float(indices(at)) < f32(size))
-        if anywhere(overlaps):
+    touching, size, pushed, rows = robots.radius * (ONE - ignored), 0, scratch.pairs.items[ROBOT], scratch.rows
+    for at in lanes(0, pairs.size[0]):
+        box, (x, y, _, _) = near_walls(motion, boxes, pairs, at)
+        chosen = bits((gap_squared(box, x, y) < touching * touching) & listed(pairs, at))
+        if chosen != 0:
             distance, x, y = away_from(box, x, y)
-            rows[0, at], rows[1, at], rows[2, at] = contact.push(robots.radius - distance, x, y, state.per_radius)
-            for entry in which(overlaps, at):
-                _add_push(motion, pair_at(kept, entry)[0], rows[0, entry], rows[1, entry], rows[2, entry])
-                count += 1
-    return count
+            pack(rows, size, chosen, contact.push(robots.radius - distance, x, y, motion.sliding.per_radius))
+            size += pack(pushed, size, chosen, pairs.items[ROBOT, at])
+    for entry in range(size):
+        _add_push(motion, pushed[entry], rows[0, entry], rows[1, entry], rows[2, entry])
+    return size
 
 
 @rule
@@ -200,7 +188,7 @@ def _take_pushes(robots: Robots, motion: Motion, first: int, last: int) -> None:
     state, unit = motion.sliding, robots.radius / UNITS
     for at in lanes(first, last):
         pushed, longest = state.hardest[at] > ZERO, state.pusher[at]
-        state.longest[at], state.moved[at] = longest, choose(pushed, ONE, ZERO)
+        state.longest[at] = longest
         if anywhere(pushed):
             x, y = contact.resultant(state.push_x[at], state.push_y[at], state.total[at], state.hardest[at])
             step_x, step_y = _step(robots, motion, at)
@@ -211,8 +199,8 @@ def _take_pushes(robots: Robots, motion: Motion, first: int, last: int) -> None:
 
 @rule
 def _set_step(robots: Robots, motion: Motion, at: Any, changed: Value, x: Value, y: Value) -> None:
-    motion.next_x[at] = choose(changed, robots.x[at] + x, motion.next_x[at])
-    motion.next_y[at] = choose(changed, robots.y[at] + y, motion.next_y[at])
+    x, y = choose(changed, robots.x[at] + x, motion.next_x[at]), choose(changed, robots.y[at] + y, motion.next_y[at])
+    aim(robots, motion, at, x, y)
 
 
 @rule
@@ -225,17 +213,18 @@ def _hold(motion: Motion, robot: int, share: Value) -> None:
 def _hold_off_walls(robots: Robots, motion: Motion, boxes: Array, pairs: Pairs) -> int:
     """A robot that was put in a wall, as a physical one can be, is only kept from going deeper."""
     least, count = robots.radius * (ONE - DEEPEST), 0
-    for entry in range(pairs.size[0]):
-        robot, wall = pair_at(pairs, entry)
-        if motion.sliding.moved[robot] == ZERO:
-            continue
-        after = gap_squared(boxes[wall], motion.next_x[robot], motion.next_y[robot])
-        if after < least * least and after < gap_squared(boxes[wall], robots.x[robot], robots.y[robot]):
-            (distance, x, y), step = (
+    for at in lanes(0, pairs.size[0]):
+        box, (x, y, from_x, from_y) = near_walls(motion, boxes, pairs, at)
+        after = gap_squared(box, x, y)
+        for entry in which(
+            (after < least * least) & (after < gap_squared(box, from_x, from_y)) & listed(pairs, at), at
+        ):
+            robot, wall = pair_at(pairs, entry)
+            (distance, out_x, out_y), step = (
                 away_from(boxes[wall], robots.x[robot], robots.y[robot]),
                 _step(robots, motion, robot),
             )
-            own = approach(x, y, step[0], step[1])
+            own = approach(out_x, out_y, step[0], step[1])
             _hold(motion, robot, contact.share_allowed(distance - robots.radius, own, ZERO, robots.radius))
             count += 1
     return count
@@ -265,7 +254,7 @@ def _shorten(robots: Robots, motion: Motion, first: int, last: int, kept: Value)
     for at in lanes(first, last):
         share, (x, y) = motion.sliding.allowed[at], _step(robots, motion, at)
         _set_step(robots, motion, at, share < ONE, x * share * kept, y * share * kept)
-        motion.sliding.allowed[at], motion.sliding.moved[at] = ONE, choose(share < ONE, ONE, ZERO)
+        motion.sliding.allowed[at] = ONE
 
 
 @rule

@@ -7,7 +7,7 @@ which is which.
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from hal.exact.rules import (
     rule,
     sqrt,
 )
+from sim.compiler.simd import gather
 from sim.space.zones import Picture, Ring, Zone, Zones, corners, new_zones
 
 X, Y, COS, SIN, HALF_LENGTH, HALF_THICKNESS = range(6)
@@ -147,6 +148,12 @@ def are_clear(walls: Walls, x: Array, y: Array, radius: float) -> Array:
 
 
 @rule
+def gather_boxes(boxes: Array, numbers: Array, at: Any) -> tuple[Value, ...]:
+    """The columns of the walls that a block of `numbers` names. Compiled only."""
+    return gather(boxes, 6, 0, numbers, at) + gather(boxes, 6, 2, numbers, at)[2:]
+
+
+@rule
 def to_frame(x: Value, y: Value, cos: Value, sin: Value) -> tuple[Value, Value]:
     """A vector as it is seen by something that faces along (cos, sin)."""
     return x * cos + y * sin, y * cos - x * sin
@@ -160,8 +167,10 @@ def gap_squared(box: Value, x: Value, y: Value) -> Value:
     along, across = abs(along) - box[HALF_LENGTH], abs(across) - box[HALF_THICKNESS]
     beyond, beside = greater(along, ZERO), greater(across, ZERO)
     to_box = beyond * beyond + beside * beside + lesser(greater(along, across), ZERO)
-    to_post = sqrt(dx * dx + dy * dy) + box[HALF_LENGTH]
-    return choose(box[HALF_LENGTH] < ZERO, to_post * abs(to_post), to_box)
+    if anywhere(box[HALF_LENGTH] < ZERO):
+        to_post = sqrt(dx * dx + dy * dy) + box[HALF_LENGTH]
+        return choose(box[HALF_LENGTH] < ZERO, to_post * abs(to_post), to_box)
+    return to_box
 
 
 @rule

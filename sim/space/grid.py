@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hal.exact.maths import clamp
-from hal.exact.rules import LANES, ZERO, Array, Value, Whole, as_float, f32, floor, lanes, padded, rule, zeros
+from hal.exact.rules import LANES, ZERO, Array, Value, Whole, as_float, f32, floor, indices, lanes, padded, rule, zeros
 from sim.compiler.simd import bits, pack, start_of
 from sim.space.arena import Arena
 
@@ -95,6 +95,12 @@ def put_pair(pairs: Pairs, entry: int, robot: int, other: int) -> None:
 def first_bits(count: Value) -> Value:
     """A bit for each of a block's first lanes."""
     return (1 << min(count, LANES)) - 1
+
+
+@rule
+def listed(pairs: Pairs, at: Any) -> Value:
+    """Which lanes of a block are entries. The rest name things that exist, but mean nothing."""
+    return as_float(indices(at) - pairs.size[0]) < ZERO
 
 
 @rule

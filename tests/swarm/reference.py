@@ -1,18 +1,19 @@
 """The world's rules applied the slow and obvious way: every robot against everything, with no grid and no list."""
 
 from itertools import combinations, product
-from types import SimpleNamespace
 
 import numpy as np
 
 from hal.exact import rng
 from hal.infrared import NOTHING
+from sim.compiler import native
+from sim.nearby import Near, Patch
 from sim.physics.move import mover
 from sim.scene import new_scene
 from sim.senses import rays
 from sim.senses.ray_noise import noisy
 from sim.space.arena import crosses, gap_squared, to_frame
-from sim.space.grid import Pairs
+from sim.space.grid import new_pairs
 from sim.tasks import pucks
 from swarm_comm.medium import in_range, is_between, is_lost
 
@@ -88,12 +89,14 @@ class Reference:
         boxes, draws = scene.walls.boxes, np.random.default_rng(self.tick)
 
         def shuffled(pairs):
-            items = draws.permutation(np.array(list(pairs), int).reshape(-1, 2)).T[::-1]
-            return SimpleNamespace(close=Pairs(items, [items.shape[1]]))
+            table = draws.permutation(np.array(list(pairs), int).reshape(-1, 2)).T[::-1]
+            (close := new_pairs(table.shape[1])).items[:, : table.shape[1]], close.size[0] = table, table.shape[1]
+            return Near(close, close)
 
         others, walls = shuffled(combinations(everyone, 2)), shuffled(product(everyone, range(len(boxes))))
-        patch = SimpleNamespace(first=0, last=self.count, robots=others, walls=walls)
-        mover(robots, scene.motion, boxes, [patch], scene.team, 0)(self.tick)
+        patch = Patch(first=0, last=self.count, robots=others, pucks=others, walls=walls, boxes=boxes)
+        move = mover(robots, scene.motion, boxes, [patch], scene.team, 0)
+        native(move.func, *move.args)(self.tick)
         self.past = [*self.past[1:], (robots.x.copy(), robots.y.copy())]
         self.tick += 1
 

@@ -32,7 +32,7 @@ MAX_OUTCOME_BYTES = 8 * 2**30
 MAX_TICKS = 2**24
 """Up to which float32 counts them."""
 _ROBOTS_PER_WORLD = 496  # so that a world stays in the processor's nearer caches
-_MOST_THINGS = 600  # robots and pucks, above which an episode needs a world with grids to itself
+_MOST_ROBOTS, _MOST_THINGS = 100, 600  # and robots with pucks, from which an episode is quicker in a world to itself
 _STEPS_PER_THREAD = 20_000  # fewer are done before another thread has woken
 
 
@@ -119,7 +119,8 @@ class Trials:
         """How many threads to use for so many episodes, and how many episodes go in a world."""
         steps = count * self.robots * self.scenario.ticks
         threads = max(1, min(self._threads, count, steps // _STEPS_PER_THREAD))
-        alone = self._things > _MOST_THINGS or 2 * count * padded(self.robots) <= threads * LANES * (self.robots + 1)
+        large = self.robots >= _MOST_ROBOTS or self._things > _MOST_THINGS
+        alone = large or 2 * count * padded(self.robots) <= threads * LANES * (self.robots + 1)
         if alone or count == 1 or self.scenario.supervised:
             return threads, 1
         pieces = threads * math.ceil(count / threads / padded(_ROBOTS_PER_WORLD // self.robots or 1))
