@@ -2,11 +2,17 @@
 
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from statistics import median
 
+import numpy as np
+
 from benchmarks.timing import Row, swarmloop
 from hal.cores import cores
+from tools.core.run.options import Options
+from tools.core.scenario.load import load, parse_settings
+from tools.studies.swarm.start import start
 
 REPEATS = 3
 HUGE = ["robots.count=100000", "arena.width=469.9", "arena.height=469.9", "arena.tiles=32"]
@@ -31,6 +37,18 @@ def _on_a_busy_machine() -> Row:
     )
 
 
+def _rate_once_mixed() -> float:
+    """Of 100,000 robots that have swapped places at random, as they would have after millions of ticks."""
+    engine = start(load("monee-10k", parse_settings(HUGE)), Options(threads=1))
+    world = engine.world
+    world.place(slice(world.count), *np.random.default_rng(0).permutation(world.poses()).T)
+    for stop in (50, 1050):
+        began, since = time.process_time(), world.tick
+        while world.tick < stop:
+            engine.advance(stop)
+    return world.count * (stop - since) / (time.process_time() - began)
+
+
 def measure() -> Iterator[Row]:
     small = median(swarmloop("run", "monee", "--json").rate for _ in range(REPEATS))
     command = "run", "monee-10k", "--ticks", 50_000, "--json", "--threads"
@@ -45,4 +63,6 @@ def measure() -> Iterator[Row]:
     huge = swarmloop("run", "monee-10k", "--ticks", 4000, "--json", "--threads", 1, *settings)
     cost = small / huge.rate
     yield "100,000 robots, cost of a robot-step against 100", f"{cost:.2f} times", "at most 3", cost <= 3
+    cost = small / _rate_once_mixed()
+    yield "100,000 robots once they have mixed, the same cost", f"{cost:.2f} times", "at most 2", cost <= 2
     yield "100,000 robots, peak memory", f"{huge.megabytes:.0f} MB", "4,000 MB", huge.megabytes < 4000

@@ -26,9 +26,17 @@ CASES = {
     "Khepera IIIs, which have nine rays": (200_000, ["robots.body=khepera3"]),
     "lives of 20 ticks": (20_000, ["evolution.life_ticks=20", "evolution.egg_ticks=2"]),
 }
+_TARGETS = {
+    "a crush of 1,000 robots in 3 by 3 m": 3,
+    "10,000 pucks in eight colours": 22,
+    "Khepera IIIs, which have nine rays": 24,
+    "lives of 20 ticks": 14,
+}
+"""In million robot-steps a second."""
 
 
 def measure() -> Iterator[Row]:
     for name, (ticks, settings) in CASES.items():
         run = swarmloop("run", "monee", "--json", "--threads", 1, "--ticks", ticks, *(f"--set={s}" for s in settings))
-        yield name, f"{run.rate / 1e6:.1f} million robot-steps/s, {run.megabytes:.0f} MB", "", True
+        ours, target = f"{run.rate / 1e6:.1f} million robot-steps/s, {run.megabytes:.0f} MB", _TARGETS.get(name, 0)
+        yield name, ours, str(target or ""), run.rate >= target * 1e6

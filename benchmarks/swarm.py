@@ -25,17 +25,18 @@ def measure() -> Iterator[Row]:
         if peer:
             theirs.append(cost_of(shlex.split(peer.format(seed=seed, ticks=TICKS))))
     steps = ROBOTS * TICKS
-    baseline = steps / median(run.cpu_seconds for run in theirs) if theirs else None
-    if baseline:
-        yield "The peer, a whole process", f"{baseline / 1e6:.2f} million robot-steps/s", "", True
+    if theirs:
+        peers = steps / median(run.cpu_seconds for run in theirs)
+        yield "The peer, a whole process", f"{peers / 1e6:.2f} million robot-steps/s", "", True
     for what, rate, target in (
         ("simulating and logging", median(run.rate for run in commands), 80),
         ("a whole process without the report", steps / median(run.cpu_seconds for run in scripts), 50),
         ("the whole command with its report", steps / median(run.cpu_seconds for run in commands), 30),
+        ("the same by the clock, on two cores", steps / median(run.seconds for run in commands), 60),
     ):
         ours = f"{rate / 1e6:.1f} million robot-steps/s"
-        if baseline:
-            yield f"monee, {what}", f"{ours}, {rate / baseline:.0f} times", f"{target} times", rate >= target * baseline
+        if theirs:
+            yield f"monee, {what}", f"{ours}, {rate / peers:.0f} times", f"{target} times", rate >= target * peers
         else:
             yield f"monee, {what}", ours, "", True
     memory = max(run.megabytes for run in commands)
