@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from scipy.interpolate import make_interp_spline
 
 import swarmloop
 from benchmarks.timing import Row
@@ -50,8 +51,8 @@ class _Lab:
             start = np.array([[*pen / 2, seed]])
             self._robots.append(LoneRobot(Setup(Arena(*pen), BODIES[body], start, seed=seed, tick_s=_EMULATOR_TICK_S)))
             self.emulators.append(Emulator(Cable(boot(self._robots[-1]), faults=FAULTS, seed=seed), _EMULATOR_TICK_S))
-        self.clock: list[float] = []
-        self.true_poses: list[np.ndarray] = []
+        self.history: list[tuple[float, np.ndarray]] = []
+        """The clock and the true poses, at each frame."""
         self.driving_blind: list[int] = []
         """How many robots were still driving at the end of each freeze."""
 
@@ -64,13 +65,13 @@ class _Lab:
             floor, freeze_at = self.camera.scene(()), time.monotonic() + 1.5 * _MISHAP_S
             while True:
                 time.sleep(_FRAME_S - time.monotonic() % _FRAME_S)
-                self.clock.append(time.monotonic())
-                self.true_poses.append(np.vstack([robot.world.poses() for robot in self._robots]) + self._corners)
-                if self.clock[-1] > freeze_at + _FROZEN_S:
+                now, poses = time.monotonic(), np.vstack([one.world.poses() for one in self._robots]) + self._corners
+                self.history.append((now, poses))
+                if now > freeze_at + _FROZEN_S:
                     self.driving_blind.append(self.driving())
                     freeze_at += _MISHAP_S
-                if self.clock[-1] < freeze_at:
-                    scene = self.camera.with_robots(floor.copy(), enumerate(self.true_poses[-1].tolist()))
+                if now < freeze_at:
+                    scene = self.camera.with_robots(floor.copy(), enumerate(poses.tolist()))
                     stream.write(stream_frame(self.camera.expose(scene)))
 
 
@@ -116,7 +117,8 @@ def _exercised(run: swarmloop.Run, lab: _Lab) -> Iterator[Row]:
     pushed = np.ptp(late["pushed"])
     ours = f"{delivered:.0f}, {pushed:.1f} m"
     yield "Pucks delivered, and how far boxes were pushed, in it", ours, "some", delivered > 0 and pushed > 0
-    true = np.array(lab.true_poses)[np.searchsorted(lab.clock, late["clock"]) - 1].T
+    clock, poses = zip(*lab.history, strict=True)
+    true = make_interp_spline(clock, poses, k=1)(late["clock"]).T
     median, most = 1000 * np.percentile(np.hypot(x - true[0], y - true[1]), [50, 100])
     ours = f"{median:.0f} mm, {most:.0f} mm"
     yield "Tracked against true places in it: median, worst", ours, "20 mm, 100 mm", median < 20 and most < 100
