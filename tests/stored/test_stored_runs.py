@@ -56,6 +56,14 @@ def test_a_run_is_reported_without_its_plugins_or_robots(name, tmp_path):
     assert "data:image/png" in write_report(copy_of(name, tmp_path)[0]).read_text()
 
 
+def test_stored_poses_play_and_are_added_to_in_their_own_format(tmp_path):
+    folder, _ = copy_of("realtime", tmp_path)
+    end = read_arrays(folder / "checkpoint.npz")
+    api.run(folder / "scenario.toml", ticks=13, out=folder, resume=True, realtime=True, report=False)
+    last = play(folder)[1]
+    assert last.tick == 12 and np.array_equal(last.robots[:, :2], np.column_stack([end["x"], end["y"]]))
+
+
 def test_a_run_whose_path_has_changed_plays_with_a_notice(tmp_path):
     folder, _ = copy_of("monee-epuck", tmp_path)
     arrays = read_arrays(folder / "checkpoint.npz")
