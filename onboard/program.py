@@ -27,7 +27,7 @@ class Outbox(NamedTuple):
     """What robots put on the genome channel, which is cheap because of two things that a program promises."""
 
     genome: Array
-    """Its id, or `SILENT`. The id and the genes change only in a tick in which the robot writes to the journal."""
+    """Its id, or `SILENT`. The id and the genes change only at a hatching, or to `SILENT` at a death."""
     quiet: Array
     """Ticks until the robot next listens. Mail is only computed for robots that are about to."""
 

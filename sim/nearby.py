@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hal.exact.rules import LANES, TWO, Array, Hook, Value, f32, indices, lanes, rule, which, zeros
+from hal.exact.rules import LANES, TWO, Array, Value, f32, indices, lanes, rule, which, zeros
 from sim.compiler.simd import bits, interleave, pack, start_of
 from sim.compiler.team import meet
-from sim.physics.move import mover
 from sim.scene import Scene
 from sim.space import grid as grids
 from sim.space.arena import gather_boxes
@@ -91,7 +90,6 @@ class ThreadState(NamedTuple):
     """Room for one search that finds every robot."""
     cells: Array
     scratch: Scratch
-    move: Hook
 
 
 def new_thread_state(scene: Scene, number: int, first: int, last: int, capacities: Sequence[int]) -> ThreadState:
@@ -128,7 +126,6 @@ def new_thread_state(scene: Scene, number: int, first: int, last: int, capacitie
             walls=packed(capacities[2], 8),
             hits=packed(MOST_HITS + LANES * scene.sight.rays, 2),
         ),
-        move=mover(scene.robots, scene.motion, scene.obstacles, patches, scene.team, number),
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hal.exact.rules import rule
+from hal.exact.rules import Hook, rule
 from sim import filters, nearby, radio
 from sim.compiler.team import meet
 from sim.nearby import ThreadState
@@ -17,6 +17,7 @@ class Phases(NamedTuple):
     thread: ThreadState
     observers: Hooks
     drives: Hooks
+    move: Hook
     actors: Hooks
 
 
@@ -46,7 +47,7 @@ def act(phases: Phases, tick: int) -> None:
     meet(scene.team)
     pucks.replace_taken(thread)
     call_each(phases.drives, thread.first, thread.last, tick)
-    thread.move(tick)
+    phases.move(tick)
     nearby.copy_poses(thread)
     pucks.list_replaced(thread, tick)
     radio.note_places(thread, tick)

@@ -18,6 +18,7 @@ from sim.imperfect import Imperfect
 from sim.nearby import PATCH, new_thread_state
 from sim.parts import Part, hooks
 from sim.physics.motion import take_distance
+from sim.physics.move import mover
 from sim.scene import Scene, new_scene
 from sim.senses.parts import sense_parts
 from sim.setup import Setup
@@ -105,13 +106,14 @@ class World:
         self.thread_states = [
             new_thread_state(self.scene, thread, a, b, capacities) for thread, (a, b) in enumerate(pairwise(edges))
         ]
-        drivers = sorted(self.parts, key=lambda part: part.drive_order)
+        scene, drivers = self.scene, sorted(self.parts, key=lambda part: part.drive_order)
         self.phases = [
             tick.Phases(
-                thread,
-                hooks(part.observe(thread) for part in self.parts),
-                hooks(part.drive(thread) for part in drivers),
-                hooks(part.act(thread) for part in self.parts),
+                thread=thread,
+                observers=hooks(part.observe(thread) for part in self.parts),
+                drives=hooks(part.drive(thread) for part in drivers),
+                move=mover(scene.robots, scene.motion, scene.obstacles, thread.patches, scene.team, thread.number),
+                actors=hooks(part.act(thread) for part in self.parts),
             )
             for thread in self.thread_states
         ]

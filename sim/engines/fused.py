@@ -76,8 +76,9 @@ def _advance(worker: _Worker, tick: int) -> int:
         worker.step(thread.first, thread.last, tick)
         for row in range(written, journal.size[0]):
             robot = journal.entries.facts[row, ROBOT]
-            worker.channel.stale[robot] = len(worker.channel.inbox.genomes)
             died = not journal.entries.facts[row, HATCHED]
+            if not died or worker.channel.outbox.genome[robot] == SILENT:  # or it goes on sending the same
+                worker.channel.stale[robot] = len(worker.channel.inbox.genomes)
             worker.distance[row] = take_distance(scene.robots, scene.motion.odometer, robot) if died else ZERO
         if journal.size[0] > _JOURNAL_SPARE:
             worker.stop[0] = tick + 1

@@ -18,6 +18,7 @@ TRIES = 2000
 CROWDED_TRIES = 4
 """For one that is also clear of robots. In a crush there may be none."""
 FIRST_TAKEN = 8
+_SLACK = f32(0.1)  # of a step, which is more than rounding can misplace a robot
 
 
 @rule
@@ -51,7 +52,7 @@ def _taker(thread: ThreadState, puck: int, x: Value, y: Value, radius: Value) ->
     """The nearest robot that touches a puck here; of two as near, the one with the lower number."""
     robots, taker = thread.scene.robots, NOBODY
     nearest = (robots.radius + radius) * (robots.radius + radius)
-    for entry in robots_around(thread, puck, x, y, robots.radius + radius + thread.scene.reach.step):
+    for entry in robots_around(thread, puck, x, y, robots.radius + radius + _SLACK * thread.scene.reach.step):
         _, robot = pair_at(thread.found, entry)
         dx, dy = x - robots.x[robot], y - robots.y[robot]
         gap = dx * dx + dy * dy

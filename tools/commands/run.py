@@ -32,7 +32,7 @@ _FLAGS = (
 )
 
 
-_UNDER_WAY_S = 0.1
+_UNDER_WAY_S = 0.4
 _TURN_S = 1e-4  # between kernels, the run waits this long for the interpreter each time that it has let go of it
 
 

@@ -157,7 +157,7 @@ class RunLogs:
         if not done.any():
             return
         facts, credits, distance = (table.compress(done, axis=0) for table in self._group("open"))
-        parents, order = self._state["parents"], np.argsort(facts[:, GENOME])
+        parents, order = np.sort(self._state["parents"]), np.argsort(facts[:, GENOME])
         row = order[np.minimum(np.searchsorted(facts[order, GENOME], parents), len(order) - 1)]
         counted = facts[row, GENOME] == parents
         offspring = np.bincount(row[counted], minlength=len(facts))
