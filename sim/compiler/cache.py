@@ -46,7 +46,7 @@ def has_entry(name: str) -> bool:
 
 def lock(name: str, wait: bool) -> FileLock:
     """One process at a time can enter it. Another waits, or else gets `filelock.Timeout`."""
-    return FileLock(cache_root() / f"{name}.lock", blocking=wait)
+    return FileLock(cache_root() / f"{name}.lock", timeout=-1 if wait else 0)
 
 
 def cached(name: str, make: Callable[[], bytes], wait: bool = True) -> bytes:

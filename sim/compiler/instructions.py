@@ -119,11 +119,9 @@ def _type_pack(table: Any, _end: Any, _chosen: Any, values: Any) -> Any:
 
 
 def _orders(lanes: int, pieces: int) -> bytes:
-    """For each choice among some lanes: the numbers of the chosen lanes' pieces, and then zeros."""
-    size = lanes * pieces
-    return b"".join(
-        bytes(n for n in range(size) if chosen >> n // pieces & 1).ljust(size, b"\0") for chosen in range(2**lanes)
-    )
+    """For each choice among some lanes: the numbers of the chosen lanes' pieces, and then of the other lanes'."""
+    orders = (sorted(range(lanes), key=lambda lane: not chosen >> lane & 1) for chosen in range(2**lanes))
+    return bytes(lane * pieces + piece for order in orders for lane in order for piece in range(pieces))
 
 
 def _packed(context: Any, builder: Any, register: Any, chosen: Any) -> Any:
