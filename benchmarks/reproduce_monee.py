@@ -18,7 +18,7 @@ def _reproduction(folder: Path) -> Iterator[Row]:
     yield f"MONEE Figures 3 and 4, {scaled}", f"{minutes:.1f} min", "under 12 min", minutes < 12
     rest, memory = with_workers(*command)
     minutes = (first + rest) * scale / 60
-    yield f"All of reproduce monee, {scaled}", f"{minutes:.0f} min", "under 120 min", minutes < 120
+    yield f"All of reproduce monee, {scaled}", f"{minutes:.0f} min", "under 15 min", minutes < 15
     yield f"Its memory, at {SEEDS} seeds", f"{memory:.2f} GB", "under 2 GB", memory < 2
     disk = sum(file.stat().st_size for file in (folder / "monee").rglob("*")) * scale / 1e9
     yield f"Its disk space, {scaled}", f"{disk:.1f} GB", "under 5 GB", disk < 5

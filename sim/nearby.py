@@ -94,7 +94,6 @@ class ThreadState(NamedTuple):
 
 def new_thread_state(scene: Scene, number: int, first: int, last: int, capacities: Sequence[int]) -> ThreadState:
     """`capacities` has the lengths of a patch's lists of robots, pucks and walls, and of the radio's."""
-
     capacities = [capacity(new_pairs(size)) for size in capacities]
 
     def near(size: int) -> Near:

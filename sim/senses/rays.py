@@ -98,13 +98,8 @@ def _keep_pucks(thread: ThreadState, hits: int) -> int:
 def see_pucks(thread: ThreadState, pucks: int) -> None:
     sight, hits, near = thread.scene.sight, 0, thread.scratch.pucks.values
     for at in lanes(0, pucks if len(sight.ranges) > 1 else 0):
-        x, y, radius, channel, owners = (
-            near[0, at],
-            near[1, at],
-            near[2, at],
-            near[3, at],
-            thread.scratch.pucks.numbers[at],
-        )
+        x, y, radius, channel = near[0, at], near[1, at], near[2, at], near[3, at]
+        owners = thread.scratch.pucks.numbers[at]
         for ray in range(sight.rays):
             hit, reading = to_disc(sight.fan[ray], sight, x, y, radius)
             hits = keep(thread.scratch.hits, hits, bits(hit), _place(sight, ray, owners), (reading, channel))

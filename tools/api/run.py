@@ -32,7 +32,7 @@ class RunFault(UserError):
 
 @contextmanager
 def running(
-    scenario: BaseScenario, out: str | Path | None, options: Options, watch: bool, port: int = 0
+    scenario: BaseScenario, out: str | Path | None, options: Options, watch: bool, port: int = 0, preload: bool = False
 ) -> Iterator[Run]:
     """Yields the finished run. One that is being watched is then played back, for as long as its page stays open."""
     if port and not watch:
@@ -41,7 +41,7 @@ def running(
     while True:
         folder = Path(out).expanduser() if out else default_path(name, options.resume, taken)
         try:
-            with _running_in(folder, scenario, options, watch, port) as finished:
+            with _running_in(folder, scenario, options, watch, port, preload) as finished:
                 yield finished
             return
         except FolderTaken:  # by a command that was started at the same time
@@ -51,7 +51,9 @@ def running(
 
 
 @contextmanager
-def _running_in(folder: Path, scenario: BaseScenario, options: Options, watch: bool, port: int) -> Iterator[Run]:
+def _running_in(
+    folder: Path, scenario: BaseScenario, options: Options, watch: bool, port: int, preload: bool
+) -> Iterator[Run]:
     with watching(scenario, RunFolder(folder), port) if watch else nullcontext() as viewer:
         try:
             with (
@@ -62,7 +64,7 @@ def _running_in(folder: Path, scenario: BaseScenario, options: Options, watch: b
                     options = replace(options, tracker=feed.publisher.address)
                     if viewer:
                         viewer.backdrop = feed.layers
-                summary = execute(scenario, folder, options, progress, viewer)
+                summary = execute(scenario, folder, options, progress, viewer, preload)
         except KeyboardInterrupt:
             raise KeyboardInterrupt(f"Add --resume to the same command to carry on in {folder}.") from None
         yield Run(folder, summary)

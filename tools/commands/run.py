@@ -1,18 +1,15 @@
 """`swarmloop run`."""
 
 import functools
-import importlib
 import json
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from hal.cores import cores
+from onboard.plugins.files import in_use
 from tools.api.run import running
 from tools.commands.options import port_option
 from tools.commands.scenario_options import SCENARIO_HELP, set_option, ticks_option
@@ -30,30 +27,6 @@ _FLAGS = (
     click.option("--listen", metavar="HOST:PORT", help="Let robots on other hosts `join` here, with the run's key."),
     click.option("--guests", type=click.IntRange(1), metavar="N", help="How many will join. [default: 1]"),
 )
-
-
-_UNDER_WAY_S = 0.4
-_TURN_S = 1e-4  # between kernels, the run waits this long for the interpreter each time that it has let go of it
-
-
-def _import_plotting() -> None:
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(_TURN_S)
-    with suppress(ImportError):  # the report will meet the same fault
-        for module in ("tools.core.report.plots", "matplotlib.backends.backend_agg"):
-            importlib.import_module(module)
-    sys.setswitchinterval(usual)
-
-
-@contextmanager
-def _readying_the_report() -> Iterator[None]:
-    """Importing matplotlib is a third of a report's time. A spare core does it while compiled code runs."""
-    (thread := threading.Timer(_UNDER_WAY_S, _import_plotting)).start()
-    try:
-        yield
-    finally:
-        thread.cancel()
-        thread.join()
 
 
 def process_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -85,8 +58,8 @@ def run(
 ) -> None:
     """Run a scenario, and write its results and a report to a folder."""
     scenario, options = load(source, settings, seed, ticks), Options(**how)
-    spare = _readying_the_report() if cores() > 1 and not options.wanted else nullcontext()
-    with spare, running(scenario, out, options, watch, port) as done:
+    preload = cores() > 1 and not (options.wanted or watch or in_use())
+    with running(scenario, out, options, watch, port, preload) as done:
         if as_json:
             click.echo(json.dumps(done.summary))
         else:

@@ -1,6 +1,7 @@
 """One run, from a scenario to a finished folder. The command, the Python interface and sweeps all come through here."""
 
 import logging
+from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from tools.core.pins import keep_copies
 from tools.core.run.folder import SUMMARY_FORMAT, RunFolder, locked
 from tools.core.run.options import Options
 from tools.core.run.plugins import for_run
+from tools.core.run.preload import importing_matplotlib
 from tools.core.run.progress import Progress, silent
 from tools.core.run.watcher import Watcher
 from tools.core.scenario.schema import BaseScenario
@@ -23,9 +25,14 @@ def _say_edited(_key: str, path: Path, copy: Path) -> None:
 
 
 def execute(
-    scenario: BaseScenario, path: Path, options: Options, progress: Progress = silent, viewer: Watcher | None = None
+    scenario: BaseScenario,
+    path: Path,
+    options: Options,
+    progress: Progress = silent,
+    viewer: Watcher | None = None,
+    preload: bool = False,
 ) -> dict[str, Any]:
-    """Run `scenario` into the folder at `path`, and return its summary."""
+    """Run `scenario` into the folder at `path`, and return its summary. For `preload`, see the module of that name."""
     options.check_study(scenario.study)
     folder, study = RunFolder(path), study_named(scenario.study)
     if options.resume and (folder / "scenario.toml").exists():
@@ -38,13 +45,15 @@ def execute(
         keep_copies(path)
         if ran := summary is None:
             scenario = with_copies(scenario, path)
+            with importing_matplotlib() if preload else nullcontext():
+                results = study.run(scenario, folder, options, progress, viewer)
             summary = {
                 "format": SUMMARY_FORMAT,
                 "version": version("swarmloop"),
                 "study": scenario.study,
                 "scenario": scenario.name,
                 "seed": scenario.seed,
-                **study.run(scenario, folder, options, progress, viewer),
+                **results,
             }
             write_json(folder / "summary.json", summary)  # last, as it marks the run as finished
         if options.report and (ran or not (folder / "report.html").exists()):
