@@ -28,18 +28,19 @@ def _vector(context: Any, builder: Any, kind: Any, array: Any, indices: list[Any
     return builder.bitcast(first, ir.VectorType(first.type.pointee, width).as_pointer())
 
 
-def _zip(builder: Any, a: Any, b: Any, run: int, within: int) -> list[Any]:
-    """Runs of lanes from `a` and `b` in turn: from the first half of every `within` lanes, and from the second."""
-    starts = list(product(range(0, LANES, within), range(0, within // 2, run), (0, LANES), range(run)))
-    return [shuffle(builder, a, b, [half + sum(parts) for parts in starts]) for half in (0, within // 2)]
+def _zip(builder: Any, a: Any, b: Any, run: int) -> list[Any]:
+    """Runs of lanes from `a` and `b` in turn: from the first two of every four lanes, and from the last two."""
+    starts = list(product(range(0, LANES, 4), range(0, 2, run), (0, LANES), range(run)))
+    return [shuffle(builder, a, b, [half + sum(parts) for parts in starts]) for half in (0, 2)]
 
 
-def _deal(builder: Any, vectors: list[Any]) -> list[Any]:
-    """From rows laid end to end to a vector for each column. Each deal into evens and odds sorts by one more bit."""
-    for _ in range(len(vectors).bit_length() - 1):
-        pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-        vectors = [shuffle(builder, a, b, list(range(odd, 2 * LANES, 2))) for odd in (0, 1) for a, b in pairs]
-    return vectors
+def _mirror(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Transpose each of the squares of four lanes by four vectors. Every processor has instructions for these steps."""
+    (low, high), (other_low, other_high) = (
+        _zip(builder, vectors[0], vectors[1], 1),
+        _zip(builder, vectors[2], vectors[3], 1),
+    )
+    return [*_zip(builder, low, other_low, 2), *_zip(builder, high, other_high, 2)]
 
 
 def _type_gather(table: Any, _stride: Any, _column: Any, rows: Any, at: Any) -> Any:
@@ -52,7 +53,7 @@ def _gather(context: Any, builder: Any, call: Any, values: Any) -> Any:
     data = builder.gep(context.make_array(call.args[0])(context, builder, table).data, [column])
     numbers = builder.bitcast(_vector(context, builder, call.args[3], rows, [at], 1), _I32.as_pointer())
     parts = []
-    for lane in range(LANES):
+    for lane in sorted(range(LANES), key=lambda lane: lane % 4):
         # Atomic, or LLVM merges these loads into one vector and then takes that apart, which is slower.
         row = builder.load_atomic(builder.gep(numbers, [_I64(lane)]), "unordered", 4)
         first = builder.gep(data, [builder.mul(builder.zext(row, _I64), stride)])
@@ -61,7 +62,7 @@ def _gather(context: Any, builder: Any, call: Any, values: Any) -> Any:
         parts = [
             shuffle(builder, a, b, list(range(2 * a.type.count))) for a, b in zip(parts[::2], parts[1::2], strict=True)
         ]
-    return context.make_tuple(builder, call.return_type, _deal(builder, parts))
+    return context.make_tuple(builder, call.return_type, _mirror(builder, parts))
 
 
 def _has(context: Any, feature: str) -> bool:
@@ -97,11 +98,12 @@ def _pick(context: Any, builder: Any, call: Any, values: Any) -> Any:
 @primitive(interleave, lambda table, at, *_: signature(types.none, table, at, *[Lanes(LANES)] * 4))
 def _interleave(context: Any, builder: Any, call: Any, values: Any) -> Any:
     table, at, *vectors = values
-    for _ in range(2):
-        vectors = [half for n in (0, 1) for half in _zip(builder, vectors[n], vectors[n + 2], 1, LANES)]
-    for part, vector in enumerate(vectors):
-        row = builder.add(at, _I64(part * LANES // 4))
-        builder.store(vector, _vector(context, builder, call.args[0], table, [row, _I64(0)], LANES), align=4)
+    a, b, c, d = _mirror(builder, vectors)
+    for start in range(0, LANES, 4):
+        rows = [*range(start, start + 4), *range(LANES + start, LANES + start + 4)]
+        four = shuffle(builder, shuffle(builder, a, b, rows), shuffle(builder, c, d, rows), list(range(LANES)))
+        place = _vector(context, builder, call.args[0], table, [builder.add(at, _I64(start)), _I64(0)], LANES)
+        builder.store(four, place, align=4)
     return context.get_dummy_value()
 
 
@@ -151,11 +153,11 @@ def _pack(context: Any, builder: Any, call: Any, values: Any) -> Any:
     (table, end, chosen, given), kind = values, call.args[0]
     width = LANES if _has(context, "avx512f") else 8 if _has(context, "avx2") else 4
     for row, block in enumerate(cgutils.unpack_tuple(builder, given) if kind.ndim > 1 else [given]):
-        column = end
+        column, whole = end, ir.VectorType(context.get_data_type(kind.dtype), LANES)
+        block = block if block.type == whole else builder.trunc(block, whole)
         for start in range(0, LANES, width):
             place = _vector(context, builder, kind, table, [_I64(row), column][-kind.ndim :], width)
             part = shuffle(builder, block, block, list(range(start, start + width)))
-            part = part if part.type == place.type.pointee else builder.trunc(part, place.type.pointee)
             own = builder.and_(builder.lshr(chosen, _I64(start)), _I64(2**width - 1))
             builder.store(_packed(context, builder, part, own), place, align=4)
             column = builder.add(column, builder.ctpop(own))
