@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.timing import Row, swarmloop
 from hal.cores import cores
+from sim.engines.engine import Engine
 from tools.core.run.options import Options
 from tools.core.scenario.load import load, parse_settings
 from tools.studies.swarm.start import start
@@ -37,16 +38,23 @@ def _on_a_busy_machine() -> Row:
     )
 
 
-def _rate_once_mixed() -> float:
-    """Of 100,000 robots that have swapped places at random, as they would have after millions of ticks."""
-    engine = start(load("monee-10k", parse_settings(HUGE)), Options(threads=1))
-    world = engine.world
-    world.place(slice(world.count), *np.random.default_rng(0).permutation(world.poses()).T)
-    for stop in (50, 1050):
-        began, since = time.process_time(), world.tick
-        while world.tick < stop:
-            engine.advance(stop)
-    return world.count * (stop - since) / (time.process_time() - began)
+def _rate(engine: Engine, ticks: int) -> float:
+    """By CPU time, with no logs."""
+    world, began = engine.world, time.process_time()
+    stop = world.tick + ticks
+    while world.tick < stop:
+        engine.advance(stop)
+    return world.count * ticks / (time.process_time() - began)
+
+
+def _once_mixed() -> Row:
+    """The robots swap places at random, as they would have after millions of ticks."""
+    small, huge = start(load("monee"), Options()), start(load("monee-10k", parse_settings(HUGE)), Options(threads=1))
+    usual, _, before = _rate(small, 1_000_000), _rate(huge, 2000), _rate(huge, 1000)
+    huge.world.place(slice(huge.world.count), *np.random.default_rng(0).permutation(huge.world.poses()).T)
+    cost = usual / _rate(huge, 1000)
+    ours = f"{usual / before:.2f} and {cost:.2f} times"
+    return "The same without logging, before and after they have mixed", ours, "at most 2", cost <= 2
 
 
 def measure() -> Iterator[Row]:
@@ -63,6 +71,5 @@ def measure() -> Iterator[Row]:
     huge = swarmloop("run", "monee-10k", "--ticks", 4000, "--json", "--threads", 1, *settings)
     cost = small / huge.rate
     yield "100,000 robots, cost of a robot-step against 100", f"{cost:.2f} times", "at most 3", cost <= 3
-    cost = small / _rate_once_mixed()
-    yield "100,000 robots once they have mixed, the same cost", f"{cost:.2f} times", "at most 2", cost <= 2
+    yield _once_mixed()
     yield "100,000 robots, peak memory", f"{huge.megabytes:.0f} MB", "4,000 MB", huge.megabytes < 4000
