@@ -28,7 +28,7 @@ def compile_together(versions: Iterable[Version]) -> None:
     waiting = sorted(missing.values(), key=lambda version: -len(reached_by(version.function)))
     with ExitStack() as stack:
         if len(waiting) > 1 and cores() > 1:
-            with suppress(Timeout):  # a sweep's workers start one child between them
+            with suppress(Timeout, OSError):  # a sweep's workers start one child between them
                 stack.enter_context(lock("second_core", wait=False))
                 stack.callback((child := Child("sim.compiler.second_core")).end)
                 for version in waiting:

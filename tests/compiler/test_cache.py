@@ -120,6 +120,15 @@ def test_a_second_core_compiles_what_it_can_import_and_its_parent_the_rest(monke
     assert not capfd.readouterr().err
 
 
+def test_the_parent_compiles_everything_if_no_child_can_be_started(monkeypatch, tmp_path):
+    monkeypatch.setattr("sim.compiler.cache.cache_root", lambda: tmp_path)
+    monkeypatch.setattr(together, "cores", lambda: 2)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "no-python"))
+    versions = [Version(load(f"def times(a, b): return {n} * a + b")["times"], WHOLE) for n in (3, 4)]
+    together.compile_together(versions)
+    assert not any(version.missing for version in versions)
+
+
 def test_the_self_test_fails_on_other_bits_and_on_an_error():
     assert selftest.check(partial) == b""
     for link in (lambda *_: lambda count: None, lambda *_: np.nothing):
