@@ -94,7 +94,6 @@ class ThreadState(NamedTuple):
 
 def new_thread_state(scene: Scene, number: int, first: int, last: int, capacities: Sequence[int]) -> ThreadState:
     """`capacities` has the lengths of a patch's lists of robots, pucks and walls, and of the radio's."""
-    capacities = [capacity(new_pairs(size)) for size in capacities]
 
     def near(size: int) -> Near:
         return Near(new_pairs(size), new_pairs(size))
@@ -105,7 +104,7 @@ def new_thread_state(scene: Scene, number: int, first: int, last: int, capacitie
     def patch(start: int) -> Patch:
         robots, pucks, walls = map(near, capacities[:3])
         if len(scene.obstacles) > len(scene.walls.boxes):  # pucks that are pushed are listed among the close walls
-            walls = walls._replace(close=new_pairs(capacities[1] + capacities[2]))
+            walls = walls._replace(close=new_pairs(capacity(pucks.candidates) + capacity(walls.candidates)))
         return Patch(start, min(start + PATCH, last), robots, pucks, walls, zeros(6, capacity(walls.candidates)))
 
     patches = [patch(start) for start in range(first, last, PATCH)]
@@ -120,9 +119,9 @@ def new_thread_state(scene: Scene, number: int, first: int, last: int, capacitie
         found=found,
         cells=cells,
         scratch=Scratch(
-            robots=packed(2 * capacities[0], 2),
-            pucks=packed(capacities[1], 4),
-            walls=packed(capacities[2], 8),
+            robots=packed(2 * capacity(patches[0].robots.candidates), 2),
+            pucks=packed(capacity(patches[0].pucks.candidates), 4),
+            walls=packed(capacity(patches[0].walls.candidates), 8),
             hits=packed(MOST_HITS + LANES * scene.sight.rays, 2),
         ),
     )

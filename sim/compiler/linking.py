@@ -14,7 +14,7 @@ import traceback
 from collections.abc import Callable
 from functools import cache, partial
 from types import FrameType
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
@@ -91,27 +91,20 @@ class _Packed:
         if isinstance(value, Formula):
             return ("formula", value.steps), [array.ctypes.data for array in (value.constants, *value.rows)]
         if callable(value):
-            return ("hook", _arity(value)), [self._link(value)]
+            arity, address = self._link(value)
+            return ("hook", arity), [address]
         scalar = np.asarray(value)
         return ("number", scalar.dtype.str), [int.from_bytes(scalar.tobytes(), "little", signed=True)]
 
-    def _link(self, hook: Hook) -> int:
-        if _is_rule(hook):
+    def _link(self, hook: Hook) -> tuple[int, int]:
+        """How many numbers it takes, and where the addresses of its function and its state are."""
+        if isinstance(hook, partial) and hook.func in RULES:
             version, state = self._bind(hook)
             self._hooks.append((version, addresses := np.array([0, state], np.int64)))
-            return addresses.ctypes.data
-        self._kept.append(callback := _prototype(_arity(hook))(partial(_call_back, hook)))
-        return self._store([ctypes.cast(callback, ctypes.c_void_p).value or 0, 0])
-
-
-def _is_rule(hook: Hook) -> "TypeGuard[partial[Any]]":
-    return isinstance(hook, partial) and hook.func in RULES
-
-
-def _arity(hook: Hook) -> int:
-    if _is_rule(hook):
-        return hook.func.__code__.co_argcount - 1
-    return len(inspect.signature(hook).parameters)
+            return version.arity, addresses.ctypes.data
+        arity = len(inspect.signature(hook).parameters)
+        self._kept.append(callback := _prototype(arity)(partial(_call_back, hook)))
+        return arity, self._store([ctypes.cast(callback, ctypes.c_void_p).value or 0, 0])
 
 
 def _call_back(hook: Hook, result: Any, _error: int, _state: int, *numbers: int) -> int:

@@ -166,6 +166,12 @@ def near_walls(motion: Motion, boxes: Array, pairs: Pairs, at: Any) -> tuple[Val
 
 
 @rule
+def near_robots(motion: Motion, pairs: Pairs, at: Any) -> tuple[Value, Value]:
+    """The same for pairs of robots: the robot's row, and the other's."""
+    return gather(motion.rows, 4, 0, pairs.items[ROBOT], at), gather(motion.rows, 4, 0, pairs.items[OTHER], at)
+
+
+@rule
 def enters_wall(box: Value, row: Value, radius: Value) -> Value:
     """A move that takes a robot further out of a wall is allowed, as a real robot can end up in a virtual wall."""
     after = gap_squared(box, row[0], row[1])

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from hal.exact.rules import ZERO, Array, Hook, as_float, f32, lanes, rule
-from sim.compiler.simd import bits, gather, pack
+from sim.compiler.simd import bits, pack
 from sim.compiler.team import Team, meet
 from sim.physics import motion as moving
 from sim.physics.motion import Motion
@@ -79,10 +79,7 @@ def _refuse_collisions(robots: Robots, motion: Motion, boxes: Array, patch: Any,
         hits = moving.enters_wall(box, row, robots.radius) & listed(walls, at)
         size += pack(refused, size, bits(hits), walls.items[ROBOT, at])
     for at in lanes(0, pairs.size[0]):
-        own, other = (
-            gather(motion.rows, 4, 0, pairs.items[ROBOT], at),
-            gather(motion.rows, 4, 0, pairs.items[OTHER], at),
-        )
+        own, other = moving.near_robots(motion, pairs, at)
         robot, number, entries = pairs.items[ROBOT, at], pairs.items[OTHER, at], listed(pairs, at)
         size += pack(refused, size, bits(moving.hits_robot(own, other, robots.radius) & entries), robot)
         ours = (as_float(robot) < as_float(number)) & (as_float(number) < f32(last))

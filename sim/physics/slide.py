@@ -31,11 +31,11 @@ from hal.exact.rules import (
     rule,
     which,
 )
-from sim.compiler.simd import bits, gather, pack
+from sim.compiler.simd import bits, pack
 from sim.compiler.team import Team, meet
 from sim.physics import contact
 from sim.physics.contact import DEEPEST, IGNORED, SETTLED, UNITS, apart, approach
-from sim.physics.motion import Motion, aim, near_walls, squared
+from sim.physics.motion import Motion, aim, near_robots, near_walls, squared
 from sim.space.arena import away_from, gap_squared
 from sim.space.grid import OTHER, ROBOT, Pairs, listed, new_pairs, packable, pair_at
 from sim.space.robots import Robots
@@ -111,9 +111,8 @@ def _overlapping(motion: Motion, patch: Any, scratch: Scratch, distance: Value) 
     """Packs the pairs that are nearer than this, with their offsets. Returns how many there are."""
     pairs, size = patch.robots.close, 0
     for at in lanes(0, pairs.size[0]):
-        x, y, _, _ = gather(motion.rows, 4, 0, pairs.items[ROBOT], at)
-        other_x, other_y, _, _ = gather(motion.rows, 4, 0, pairs.items[OTHER], at)
-        dx, dy = x - other_x, y - other_y
+        own, other = near_robots(motion, pairs, at)
+        dx, dy = own[0] - other[0], own[1] - other[1]
         chosen = bits((squared(dx, dy) < distance * distance) & listed(pairs, at))
         pack(scratch.rows, size, chosen, (dx, dy))
         size += pack(scratch.pairs.items, size, chosen, (pairs.items[OTHER, at], pairs.items[ROBOT, at]))

@@ -18,6 +18,7 @@ from hal.exact.rules import (
     Array,
     Hook,
     Value,
+    anywhere,
     choose,
     f32,
     greater,
@@ -26,7 +27,7 @@ from hal.exact.rules import (
     sqrt,
     zeros,
 )
-from sim.compiler.simd import bits, filled, least, start_of
+from sim.compiler.simd import filled, least, start_of
 from sim.nearby import ThreadState
 from sim.parts import Part
 from sim.scene import FEW_WALLS, Scene
@@ -179,8 +180,8 @@ def sweep_walls(aim: _AtWalls, first: int, last: int) -> None:
         box = aim.walls.boxes[wall]
         for at in lanes(first, last):
             x, y = to_frame(robots.x[at] - box[X], robots.y[at] - box[Y], box[COS], box[SIN])
-            if bits(least_gap_squared(box, x, y) <= reach * reach):
-                ends = bits(faces_an_end(box, aim.rounding, x)) != 0
+            if anywhere(least_gap_squared(box, x, y) <= reach * reach):
+                ends = anywhere(faces_an_end(box, aim.rounding, x))
                 for ray in range(len(rays.turns)):
                     _hit_wall(aim, ray, at, box, x, y, ends)
 
@@ -211,7 +212,7 @@ def _try_disc(rays: _Rays, ray: int, at: Any, discs: _Discs, disc: Any) -> None:
     """Most discs are off every ray of a block, or behind what it has hit."""
     dx, dy, radius = discs.x[disc] - rays.robots.x[at], discs.y[disc] - rays.robots.y[at], discs.radius[disc]
     along, across = to_frame(dx, dy, rays.cos[ray, at], rays.sin[ray, at])
-    if bits((abs(across) < radius) & (along > ZERO) & (along - discs.largest <= rays.distance[ray, at])):
+    if anywhere((abs(across) < radius) & (along > ZERO) & (along - discs.largest <= rays.distance[ray, at])):
         hit = _hit_disc(rays.distance[ray, at], rays.kind[ray, at], along, across, radius, discs.kind[disc])
         rays.distance[ray, at], rays.kind[ray, at] = hit
 

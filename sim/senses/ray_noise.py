@@ -76,9 +76,8 @@ def _add_noise(noise: _Noise, first: int, last: int, tick: int) -> None:
                 if channel == 0:
                     sight.raw[ray, at] = ZERO
                 own = indices(at)
-                end += pack(
-                    hits.items, end, bits(readings[ray, at] < ONE), (own * 0 + ray, own)
-                )  # the ray in each lane
+                pairs = own * 0 + ray, own  # the ray in each lane
+                end += pack(hits.items, end, bits(readings[ray, at] < ONE), pairs)
         for entry in range(end):
             robot, ray = pair_at(hits, entry)
             values[0, entry], noise.hit_keys[entry] = readings[ray, robot], noise.keys[robot]
